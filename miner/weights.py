@@ -1,0 +1,58 @@
+"""What each item is worth, for weighted queries."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from numbers import Real
+from types import MappingProxyType
+
+# Wide enough for any unit, and far enough from a float's own range that sums and products with
+# counts keep their precision.
+SMALLEST_WEIGHT, LARGEST_WEIGHT = 1e-100, 1e100
+
+
+class Weights:
+    """An immutable table of weights, with an optional default for the items that it lacks."""
+
+    def __init__(self, by_item: Mapping[str, float], default: float | None = None) -> None:
+        self._by_item: dict[str, float] = {}
+        for item, weight in by_item.items():
+            name = _item_name(item)
+            value = _checked(weight, f"the weight of {name!r}")
+            if self._by_item.setdefault(name, value) != value:
+                raise ValueError(f"{name!r} has two different weights")
+        self._default = None if default is None else _checked(default, "the default weight")
+
+    @property
+    def by_item(self) -> Mapping[str, float]:
+        return MappingProxyType(self._by_item)
+
+    @property
+    def default(self) -> float | None:
+        return self._default
+
+    def __len__(self) -> int:
+        return len(self._by_item)
+
+    def overridden(self, by_item: Mapping[str, float]) -> "Weights":
+        """A copy in which `by_item` replaces or adds weights."""
+        merged = Weights({}, self._default)
+        merged._by_item = self._by_item | Weights(by_item)._by_item
+        return merged
+
+
+def _item_name(item: object) -> str:
+    if isinstance(item, str):
+        return item
+    if type(item) is int:
+        return str(item)
+    raise ValueError(f"a weight's item must be text or an integer, not {item!r}")
+
+
+def _checked(weight: object, what: str) -> float:
+    if isinstance(weight, bool) or not isinstance(weight, float | Real | Decimal):
+        raise ValueError(f"{what} must be a number, not {weight!r}")
+    if weight != weight or not (weight == 0 or SMALLEST_WEIGHT <= weight <= LARGEST_WEIGHT):  # type: ignore[operator]
+        raise ValueError(
+            f"{what} must be 0, or from {SMALLEST_WEIGHT:g} to {LARGEST_WEIGHT:g}, not {weight!r}"
+        )
+    return abs(float(weight))
