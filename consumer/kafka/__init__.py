@@ -1,0 +1,1 @@
+"""Kafka I/O: clients, topics and transactions."""

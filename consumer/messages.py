@@ -1,0 +1,199 @@
+"""The messages on the control and output topics.
+
+The models define the JSON Schemas and read messages. Results are written without them, from the
+miner's own JSON, because one may hold a million patterns.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import orjson
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from miner import LimitExceeded, Query
+
+if TYPE_CHECKING:
+    from miner import Result
+
+SCHEMA = 1
+MAX_ID_LENGTH = 256
+MAX_KEY_BYTES = 1024
+PART_FRAME_BYTES = 160  # a part's own fields, around its head and its list
+
+Head = dict[str, Any]
+Trigger = Literal["request", "schedule"]
+ErrorCode = Literal[
+    "bad_request", "unknown_key", "limit_exceeded", "overloaded", "crashed", "internal"
+]
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, frozen=True)
+
+
+class Request(Message):
+    """A message on the control topic."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    id: str = Field(min_length=1, max_length=MAX_ID_LENGTH)
+    """Comes back as the result's `id` and Kafka key."""
+    key: str | None = Field(None, max_length=MAX_KEY_BYTES)
+    """Picks the window when `per_key` is on."""
+    query: Query
+    weights: dict[str, Weight] | None = None
+    """For a weighted what-if: weights that replace the worker's in this request alone."""
+
+
+class WindowDescription(Message):
+    """Which baskets a result speaks of."""
+
+    first_pane: int | None
+    """Null, like `last_pane`, until a pane has been sealed."""
+    last_pane: int | None
+    baskets: int
+    """In the whole window, also when the query has `last_panes`."""
+    pending: int
+    """Baskets in panes that are still open."""
+    start: str | None
+    """ISO 8601, UTC. Time panes: where the window starts. Count panes: its oldest basket."""
+    end: str | None
+    """Time panes: where the window ends, not included. Count panes: its newest basket."""
+    offsets: dict[str, tuple[int, int]] | None
+    """For count panes with a basket a message: each input partition's half-open range."""
+
+
+class WeightsUsed(Message):
+    """Which weights a weighted result used."""
+
+    file: str | None = None
+    file_sha256: str | None = None
+    """Of the weights as read, so the same for files that differ only in form."""
+    topic: str | None = None
+    offsets: dict[str, int] | None = None
+    """The topic's records before these offsets were applied."""
+    default: float | None = None
+    overrides: dict[str, float] | None = None
+    """The request's own weights."""
+
+
+class ResultError(Message):
+    code: ErrorCode
+    message: str
+
+
+class ResultMessage(Message):
+    """A message on the output topic: a result, or one part of a large one."""
+
+    schema_version: Literal[1] = Field(alias="schema")
+    id: str | None
+    """The request's or the schedule's. Null when a request had none that could be read."""
+    trigger: Trigger
+    status: Literal["ok", "error"]
+    key: str | None
+    query: dict[str, Any] | None
+    window: WindowDescription | None
+    weights: WeightsUsed | None = None
+    unweighted_items: int | None = None
+    """For `weighted`: how many of the window's items had no weight and were left out."""
+    error: ResultError | None = None
+    part: int
+    """From 1 to `parts`. Join the lists of all parts, in order."""
+    parts: int
+    total: int
+    """Patterns in all parts together."""
+    patterns: list[dict[str, Any]]
+    entered: list[Any] | None = None
+    """For a schedule with `top_k`: the patterns that its last result did not have."""
+    left: list[Any] | None = None
+    """And those that only its last result had."""
+    timing_ms: dict[str, float]
+    """`queued`, from due or sent until mining began, and `mining`."""
+
+
+def result_head(
+    id: str | None,
+    trigger: Trigger,
+    key: str | None = None,
+    query: Query | None = None,
+    window: Mapping[str, Any] | None = None,
+    queued_seconds: float = 0.0,
+    mining_seconds: float = 0.0,
+) -> Head:
+    """The fields that every part of a result repeats."""
+    return {
+        "schema": SCHEMA,
+        "id": id,
+        "trigger": trigger,
+        "status": "ok",
+        "key": key,
+        "query": query and query.model_dump(mode="json", exclude_unset=True),
+        "window": window,
+        "timing_ms": {
+            "queued": round(queued_seconds * 1000, 3),
+            "mining": round(mining_seconds * 1000, 3),
+        },
+    }
+
+
+def result_parts(
+    head: Head,
+    result: "Result",
+    part_bytes: int,
+    moved: Mapping[str, Sequence[bytes]] | None = None,
+) -> list[bytes]:
+    """A result as messages of at most `part_bytes`. `moved` has further lists, of JSON values."""
+    if result.unweighted_items is not None:
+        head = head | {"unweighted_items": result.unweighted_items}
+    room = part_bytes - len(orjson.dumps(head)) - PART_FRAME_BYTES
+    lists: dict[str, Iterable[bytes]] = {"patterns": result.json_chunks(room)}
+    lists |= {name: _chunks(values, room) for name, values in (moved or {}).items()}
+
+    parts: list[dict[str, bytes]] = [{}]
+    for name, chunks in lists.items():
+        for chunk in chunks:
+            if name in parts[-1] or sum(map(len, parts[-1].values())) + len(chunk) > room:
+                parts.append({})
+            parts[-1][name] = chunk
+
+    messages = []
+    for index, part in enumerate(parts):
+        place = {"part": index + 1, "parts": len(parts), "total": len(result)}
+        # Spliced by hand: orjson's output keeps a buffer several times its size.
+        pieces = [orjson.dumps(head | place)[:-1]]
+        pieces += [b',"%b":%b' % (name.encode(), part.pop(name, b"[]")) for name in lists]
+        messages.append(b"".join([*pieces, b"}"]))
+    return messages
+
+
+def error_part(head: Head, code: ErrorCode, message: str, part_bytes: int) -> bytes:
+    """The one message of a refused or failed query."""
+    error = {"code": code, "message": message[:1000]}
+    body = head | {"status": "error", "error": error}
+    body |= {"part": 1, "parts": 1, "total": 0, "patterns": []}
+    if len(whole := orjson.dumps(body)) <= part_bytes:
+        return whole
+    return orjson.dumps(body | {"query": None, "window": None, "weights": None})
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """What is wrong with a request, each problem after the field that has it."""
+    return "; ".join(
+        ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))
+        for problem in error.errors()[:5]
+    ).replace("Value error, ", "")
+
+
+def _chunks(values: Sequence[bytes], room: int) -> Iterator[bytes]:
+    """JSON values as JSON arrays of at most `room` bytes."""
+    start, size = 0, 1
+    for index, value in enumerate(values):
+        if len(value) + 2 > room:
+            raise LimitExceeded("one pattern is larger than a message: set max_length")
+        if size + len(value) + 1 > room:
+            yield b"[%b]" % b",".join(values[start:index])
+            start, size = index, 1
+        size += len(value) + 1
+    if values:
+        yield b"[%b]" % b",".join(values[start:])

@@ -1,0 +1,155 @@
+"""Every setting, with its default and its range."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from consumer.settings.input import InputSettings
+from consumer.settings.section import Section
+from consumer.settings.window import Schedule, WindowSettings
+
+MIB = 1024 * 1024
+TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$", max_length=249)]
+
+# Exactly-once delivery rests on these, so they are not the user's to change.
+FIXED_PROPERTIES = frozenset(
+    {
+        "acks",
+        "allow.auto.create.topics",
+        "auto.offset.reset",
+        "enable.auto.commit",
+        "enable.idempotence",
+        "enable.partition.eof",
+        "group.id",
+        "isolation.level",
+        "request.required.acks",
+        "test.mock.num.brokers",
+        "transactional.id",
+    }
+)
+SECRET_PROPERTY = re.compile(r"password|passphrase|secret|key\.pem|jaas|oauthbearer\.config")
+
+
+class TopicSettings(Section):
+    """The `[topics]` table."""
+
+    input: TopicName
+    """Where the baskets come from. The worker never creates it."""
+    control: TopicName | None = None
+    """Where requests come from: `<name>.control` unless set."""
+    output: TopicName | None = None
+    """Where results go: `<name>.patterns` unless set."""
+    replication_factor: int | None = Field(None, ge=1)
+    """For the topics that the worker creates: 3, or every broker of a smaller cluster."""
+
+
+class WeightsSettings(Section):
+    """The `[weights]` table."""
+
+    file: Path | None = None
+    """A CSV file of item and weight, read at the start."""
+    topic: TopicName | None = None
+    """A compacted topic of live weights, keyed by item. It overrides the file."""
+    default: float | None = Field(None, ge=0)
+    """The weight of an item that has none. Unset, weighted queries leave such items out."""
+
+
+class MetricsSettings(Section):
+    """The `[metrics]` table."""
+
+    host: str = "127.0.0.1"
+    """The address to listen on. The image sets `0.0.0.0`."""
+    port: int = Field(9108, ge=0, le=65_535)
+    """The port of `/metrics`, `/healthz` and `/readyz`; 0 takes any free one."""
+
+
+class LimitSettings(Section):
+    """The `[limits]` table."""
+
+    max_patterns: int = Field(1_000_000, ge=1)
+    """The most patterns in a result. A query can only lower it."""
+    timeout_seconds: float = Field(30, gt=0)
+    """The longest that a query may search. A query can only lower it."""
+    result_bytes: int = Field(256 * MIB, ge=1024)
+    """The most JSON in one result, over all its parts."""
+    request_bytes: int = Field(MIB // 4, ge=256, le=MIB // 2)
+    """The largest request message."""
+    queued_requests: int = Field(20_000, ge=1)
+    """A request with more than this many waiting behind it is refused, not mined."""
+    window_bytes: int = Field(1024 * MIB, ge=1024)
+    """The memory for all windows, open panes and open baskets. Past it, input pauses."""
+    open_baskets: int = Field(1_000_000, ge=1)
+    """The most baskets that a shard gathers from line items at one time."""
+
+
+class Settings(Section):
+    """The whole settings file."""
+
+    name: str = Field(pattern=r"^[A-Za-z0-9._-]+$", max_length=200)
+    """The consumer group, and the prefix of the worker's own topics."""
+    kafka: dict[str, str | bool | int | float] = Field({}, repr=False)
+    """Any librdkafka property, given to every client."""
+    topics: TopicSettings
+    input: InputSettings = InputSettings()
+    window: WindowSettings = WindowSettings()
+    weights: WeightsSettings = WeightsSettings()
+    schedule: tuple[Schedule, ...] = ()
+    metrics: MetricsSettings = MetricsSettings()
+    limits: LimitSettings = LimitSettings()
+
+    @field_validator("kafka")
+    @classmethod
+    def _leaves_delivery_alone(cls, properties: dict[str, Any]) -> dict[str, Any]:
+        if fixed := sorted(FIXED_PROPERTIES & properties.keys()):
+            raise ValueError(f"{fixed[0]} can't be set: exactly-once delivery depends on it")
+        return properties
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        topics = [self.topics.input, self.changelog_topic, *self.plain_topics, self.weights.topic]
+        if topic := _repeated([topic for topic in topics if topic]):
+            raise ValueError(f"the topic {topic} has two jobs: give each its own topic")
+        if repeated := _repeated([schedule.id for schedule in self.schedule]):
+            raise ValueError(f"two schedules have the id {repeated!r}")
+        if self.window.per_key and self.input.basket_id == "key":
+            raise ValueError("the message key can't be both window.per_key and input.basket_id")
+        weighted = [schedule for schedule in self.schedule if schedule.query.kind == "weighted"]
+        if weighted and self.weights == WeightsSettings():
+            raise ValueError(
+                f"schedule {weighted[0].id!r} is weighted: "
+                "set weights.file, weights.topic or weights.default"
+            )
+        return self
+
+    @property
+    def control_topic(self) -> str:
+        return self.topics.control or f"{self.name}.control"
+
+    @property
+    def output_topic(self) -> str:
+        return self.topics.output or f"{self.name}.patterns"
+
+    @property
+    def dead_letter_topic(self) -> str:
+        return f"{self.name}.dead-letters"
+
+    @property
+    def changelog_topic(self) -> str:
+        return f"{self.name}.changelog"
+
+    @property
+    def plain_topics(self) -> tuple[str, ...]:
+        """The worker's own topics that are not compacted."""
+        return self.control_topic, self.output_topic, self.dead_letter_topic
+
+    def secrets(self) -> list[str]:
+        """The values that must never be shown."""
+        found = [str(value) for name, value in self.kafka.items() if SECRET_PROPERTY.search(name)]
+        return [secret for secret in (*found, *self.input.secrets()) if secret]
+
+
+def _repeated(names: list[str]) -> str | None:
+    return next((name for name, uses in Counter(names).items() if uses > 1), None)
