@@ -1,0 +1,1 @@
+"""Measurements of panemine against its peers. `python -m benchmarks` runs them all."""
