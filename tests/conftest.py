@@ -1,0 +1,50 @@
+"""Fixtures that every part of the suite may use."""
+
+import os
+from contextlib import ExitStack, contextmanager, suppress
+
+import pytest
+
+from tests.support.brokers import BOOTSTRAP_VARIABLE, LocalBroker, NoBroker, any_broker
+from tests.support.tools import missing
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    """Real Apache Kafka, shared by all tests: give your topics and workers unique names."""
+    with _required(any_broker()) as broker:
+        yield broker
+
+
+@pytest.fixture
+def own_kafka():
+    """A broker for this test alone, to `.stop()` and `.start()`."""
+    with _required(LocalBroker()) as broker:
+        yield broker
+
+
+@contextmanager
+def _required(broker):
+    try:
+        with broker as running:
+            yield running
+    except NoBroker as error:
+        missing(str(error))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"kafka", "own_kafka"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker("kafka")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config):
+    """Start one broker for all of xdist's processes, which inherit its address."""
+    if "not kafka" in config.option.markexpr:
+        return
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    with suppress(NoBroker):  # the fixture reports it, for the tests that need one
+        os.environ[BOOTSTRAP_VARIABLE] = stack.enter_context(any_broker()).bootstrap
