@@ -2,12 +2,11 @@
 
 import re
 from collections import Counter
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from consumer.settings.input import InputSettings
+from consumer.settings.input import InputSettings, WeightsFile
 from consumer.settings.section import Section
 from consumer.settings.window import Schedule, WindowSettings
 
@@ -46,11 +45,9 @@ class TopicSettings(Section):
     """For the topics that the worker creates: 3, or every broker of a smaller cluster."""
 
 
-class WeightsSettings(Section):
+class WeightsSettings(WeightsFile):
     """The `[weights]` table."""
 
-    file: Path | None = None
-    """A CSV file of item and weight, read at the start."""
     topic: TopicName | None = None
     """A compacted topic of live weights, keyed by item. It overrides the file."""
     default: float | None = Field(None, ge=0)

@@ -1,0 +1,1 @@
+"""From records and files, as users have them, to baskets."""

@@ -1,0 +1,219 @@
+"""Message values in, packed baskets out, a batch at a time.
+
+Each stage first tries the whole batch at once, and looks at single records only when that fails.
+"""
+
+import json
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import orjson
+
+from consumer.reading.fields import Fields, Filter, as_text, describe_paths
+from consumer.reading.paths import JsonPath
+from consumer.reading.times import TimeReader
+from consumer.settings import InputSettings
+from miner import MAX_ITEM_BYTES, pack
+
+Value = TypeVar("Value")
+
+log = logging.getLogger(__name__)
+
+RECORDS_KEPT_FOR_WARNING = 20
+REGISTRY_MAGIC = b"\x00"
+
+
+@dataclass
+class Decoded:
+    """One entry for each record. A basket is `b""` exactly where it is skipped or unreadable."""
+
+    baskets: list[bytes]
+    skipped: dict[int, str] = field(default_factory=dict)
+    """By place in the batch: `tombstone`, `filtered` or `empty`."""
+    unreadable: dict[int, str] = field(default_factory=dict)
+    """By place in the batch: a sentence that says why."""
+    times: list[int] | None = None
+    """In epoch milliseconds, when the settings name a time field."""
+    basket_ids: list[str] | None = None
+    """When the settings name a field for them."""
+
+    def refuse(self, place: int, reason: str) -> None:
+        """Take a record's basket away, unless the record has been dealt with already."""
+        self.baskets[place] = b""
+        if place not in self.skipped:
+            self.unreadable.setdefault(place, reason)
+
+    def skip(self, place: int, reason: str) -> None:
+        self.baskets[place] = b""
+        if place not in self.unreadable:
+            self.skipped.setdefault(place, reason)
+
+
+class Decoder:
+    """Reads one topic's values as `[input]` describes them. Not for sharing between threads."""
+
+    def __init__(self, settings: InputSettings, topic: str, *, warn: bool = True) -> None:
+        self._topic = topic
+        self._parse: Callable[[Any], Any] = orjson.loads
+        if settings.format != "json":
+            from consumer.reading.registry import Registry  # an extra, and slow to import
+
+            self._parse = Registry(settings, topic).deserialize
+        self._items = JsonPath(settings.items) if settings.items else None
+        self._fields = Fields(settings.fields) if settings.fields else None
+        self._filter = Filter(settings.where, settings.where_not)
+        self._time = JsonPath(settings.time) if settings.time else None
+        self._times = TimeReader(settings.time_unit, settings.time_format, settings.time_zone)
+        has_id_path = settings.basket_id and settings.basket_id != "key"
+        self._basket_id = JsonPath(str(settings.basket_id)) if has_id_path else None
+        self._fruitless: list[Any] = []
+        self._watching = warn
+        self._records_to_warn_at = 1
+
+    def decode(self, values: Sequence[bytes | None]) -> Decoded:
+        """Never raises on data. After an `Outage` of the registry, call it again."""
+        return self.decode_with_records(values)[0]
+
+    def decode_with_records(self, values: Sequence[bytes | None]) -> tuple[Decoded, list[Any]]:
+        """Also gives each parsed value, or None where there is none."""
+        decoded = Decoded([b""] * len(values))
+        records = self._records(values, decoded)
+        self._fill(decoded, records)
+        if decoded.unreadable and self._parse is orjson.loads:
+            self._mend_long_integers(values, decoded)
+        if self._watching:
+            self._watch_first_records(records, decoded)
+        return decoded, records
+
+    def _records(self, values: Sequence[bytes | None], decoded: Decoded) -> list[Any]:
+        records: list[Any] = []
+        unread = iter(values)
+        while True:
+            try:
+                records.extend(map(self._parse, unread))  # keeps what it got before an error
+                return records
+            except ValueError as error:
+                place = len(records)
+                records.append(None)
+                if (value := values[place]) is None:
+                    decoded.skip(place, "tombstone")
+                else:
+                    decoded.refuse(place, _why_unparsed(value, error))
+
+    def _fill(self, decoded: Decoded, records: list[Any]) -> None:
+        for place in self._filter.rejects(records):
+            decoded.skip(place, "filtered")
+        item_lists = self._item_lists(records, decoded)
+        for place in decoded.skipped.keys() | decoded.unreadable.keys():
+            item_lists[place] = ()
+        decoded.baskets, refused = pack(item_lists)
+        for place, reason in refused.items():
+            decoded.refuse(place, reason)
+        if decoded.baskets.count(b"") > len(decoded.skipped) + len(decoded.unreadable):
+            for place in [place for place, basket in enumerate(decoded.baskets) if not basket]:
+                decoded.skip(place, "empty")
+        if self._time:
+            decoded.times = _read_each(self._time, self._times.read, 0, records, decoded)
+        if self._basket_id:
+            decoded.basket_ids = _read_each(self._basket_id, _basket_id, "", records, decoded)
+
+    def _item_lists(self, records: list[Any], decoded: Decoded) -> list[Any]:
+        if self._fields:
+            lists = self._fields.items(records)
+            if self._items:
+                for items, more in zip(lists, self._items.lists(records), strict=True):
+                    items += more
+            return lists
+        if self._items:
+            return list(self._items.lists(records))
+        return _default_lists(records, decoded)
+
+    def _mend_long_integers(self, values: Sequence[bytes | None], decoded: Decoded) -> None:
+        """orjson reads an integer past 64 bits as a float, which is no item and no id."""
+        for place in list(decoded.unreadable):
+            value = values[place] or b""
+            if b"0" * 19 not in value.translate(_DIGITS_AS_ZERO):
+                continue
+            try:
+                orjson.loads(value)
+                record = json.loads(value, parse_int=lambda n: n if len(n) > 18 else int(n))
+            except (ValueError, RecursionError):
+                continue
+            again = Decoded([b""])
+            self._fill(again, [record])
+            if again.baskets[0]:
+                del decoded.unreadable[place]
+                for name in ("baskets", "times", "basket_ids"):
+                    if column := getattr(decoded, name):
+                        column[place] = getattr(again, name)[0]
+
+    def _watch_first_records(self, records: list[Any], decoded: Decoded) -> None:
+        """Warn while nothing has given a basket: at once, and again as the evidence grows."""
+        if any(decoded.baskets):
+            self._watching, self._fruitless = False, []
+            return
+        self._fruitless += records[:RECORDS_KEPT_FOR_WARNING]
+        if len(self._fruitless) < self._records_to_warn_at:
+            return
+        log.warning(
+            "the first records of %s gave no basket (%s). Check [input]; the fields found are: %s",
+            self._topic,
+            next(iter((decoded.unreadable or decoded.skipped).values())),
+            describe_paths(self._fruitless),
+        )
+        self._watching = len(self._fruitless) < RECORDS_KEPT_FOR_WARNING
+        self._records_to_warn_at = RECORDS_KEPT_FOR_WARNING
+
+
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+def _why_unparsed(value: bytes, error: ValueError) -> str:
+    if not isinstance(error, orjson.JSONDecodeError):
+        return str(error)
+    if value.startswith(REGISTRY_MAGIC):
+        return "not JSON: it starts as Schema Registry records do, so check input.format"
+    return f"not JSON: {error.msg}, at character {error.pos + 1}"
+
+
+def _default_lists(records: list[Any], decoded: Decoded) -> list[Any]:
+    try:
+        lists = [record if type(record) is list else record["items"] for record in records]
+        if set(map(type, lists)) == {list}:
+            return lists
+    except (KeyError, TypeError):
+        pass
+    lists = [record.get("items", 0) if type(record) is dict else record for record in records]
+    for place, items in enumerate(lists):
+        if items is None:
+            decoded.skip(place, "empty")
+        elif type(items) is not list:
+            decoded.refuse(place, 'not a list, and has none under "items": set input.items')
+    return lists
+
+
+def _read_each(
+    path: JsonPath, read: Callable[[Any], Value], blank: Value, records: list[Any], decoded: Decoded
+) -> list[Value]:
+    """The value at `path` of each record that has a basket, and `blank` for the rest."""
+    found = [blank] * len(records)
+    for place, value in enumerate(path.values(records)):
+        if decoded.baskets[place]:
+            try:
+                found[place] = read(value)
+            except ValueError as error:
+                decoded.refuse(place, f"{path.text}: {error}")
+    return found
+
+
+def _basket_id(value: Any) -> str:
+    text = value if type(value) is str else as_text(value)
+    if value is None or text == "":
+        raise ValueError("the basket id is missing")
+    if text is None or isinstance(value, bool | float):
+        raise ValueError("the basket id is not text or an integer")
+    if len(text) > MAX_ITEM_BYTES:
+        raise ValueError(f"the basket id is longer than {MAX_ITEM_BYTES:,} characters")
+    return text
