@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import get_args
 
 from prometheus_client import (
     CollectorRegistry,
@@ -13,9 +14,10 @@ from prometheus_client import (
 )
 
 from consumer.telemetry.top_patterns import TopPatterns
+from miner import Kind
 
 NAMESPACE = "panemine"
-KINDS = ("weighted", "closed", "frequent", "maximal", "rules", "contrast")
+KINDS = get_args(Kind)
 SKIP_REASONS = ("tombstone", "filtered", "empty")
 DEAD_LETTER_REASONS = (
     "unreadable",

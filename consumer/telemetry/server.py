@@ -71,7 +71,7 @@ class _Handler(MetricsHandler):
         except ConnectionError:
             log.debug("%s hung up before the answer", self.client_address)
 
-    def do_GET(self) -> None:
+    def do_GET(self) -> None:  # noqa: N802 - the base class names it
         path = self.path.partition("?")[0]
         if path == "/metrics":
             self.registry = self.server.registry

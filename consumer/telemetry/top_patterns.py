@@ -1,17 +1,14 @@
 """The first patterns of each schedule, as series that go when their pattern does."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-if TYPE_CHECKING:
-    from miner import Pattern, Rule
+from miner import Pattern, Rule
 
 MAX_LABEL_CHARACTERS = 200
 _MEANINGS = {
@@ -60,7 +57,7 @@ class TopPatterns(Collector):
 
 def label(pattern: Pattern | Rule) -> str:
     """`bread + jam`, or `bread → jam` for a rule: printable, bounded, and unique to the pattern."""
-    if hasattr(pattern, "consequent"):
+    if isinstance(pattern, Rule):
         text = f"{_joined(pattern.antecedent)} → {_joined([pattern.consequent])}"
     else:
         text = _joined(pattern.items)
@@ -78,5 +75,7 @@ def _joined(items: Iterable[str]) -> str:
 
 
 def _score(pattern: Pattern | Rule) -> float:
-    scores = (getattr(pattern, name, None) for name in ("weighted_count", "lift", "g", "count"))
-    return float(next(score for score in scores if score is not None))
+    if isinstance(pattern, Rule):
+        return pattern.lift
+    scores = (pattern.weighted_count, pattern.g, pattern.count)
+    return next(score for score in scores if score is not None)

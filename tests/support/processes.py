@@ -111,7 +111,8 @@ class WorkerProcess(Process):
     def __init__(self, config_path, env=None, command=(PANEMINE, "worker"), **popen):
         self.port = free_port()
         env = {"PANEMINE_METRICS__PORT": self.port, **(env or {})}
-        super().__init__([*command, "--config", config_path], env, **popen)
+        options = ["--config", config_path] if config_path else []
+        super().__init__([*command, *options], env, **popen)
 
     def get(self, path):
         return http_get(self.port, path)
