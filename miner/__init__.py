@@ -12,12 +12,13 @@ from miner.query import Kind, Query
 from miner.weights import Weights
 
 if TYPE_CHECKING:
-    from miner.baskets import Packed, pack, unpack
-    from miner.compiling import load_kernels
-    from miner.pane import PaneTree
+    from miner.loading import load_kernels
+    from miner.panes.baskets import Packed, pack, unpack
+    from miner.panes.tree import PaneTree
     from miner.patterns import Pattern, Rule
     from miner.result import Result
-    from miner.window import Snapshot, WindowTree
+    from miner.snapshot import Snapshot
+    from miner.window import WindowTree
 
 __all__ = [
     "MAX_BASKET_ITEMS",
@@ -40,15 +41,15 @@ __all__ = [
 ]
 
 _MODULE_OF = {
-    "Packed": "baskets",
-    "pack": "baskets",
-    "unpack": "baskets",
-    "load_kernels": "compiling",
-    "PaneTree": "pane",
+    "Packed": "panes.baskets",
+    "pack": "panes.baskets",
+    "unpack": "panes.baskets",
+    "load_kernels": "loading",
+    "PaneTree": "panes.tree",
     "Pattern": "patterns",
     "Rule": "patterns",
     "Result": "result",
-    "Snapshot": "window",
+    "Snapshot": "snapshot",
     "WindowTree": "window",
 }
 

@@ -1,0 +1,1 @@
+"""What the kernels need of the machine: the compiler, single instructions, vectors and threads."""

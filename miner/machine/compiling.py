@@ -1,0 +1,99 @@
+"""How kernels are compiled and cached.
+
+No kernel allocates: Python hands each one its arrays. That lets numba leave out reference
+counting, which would otherwise cost more than the work in the small functions.
+"""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching
+from numba.misc.appdirs import AppDirs
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parents[1]
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled._cache = _KernelCache(function)
+    return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function that only kernels call. Calling it costs nothing."""
+    compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return cast(Function, compiled)
+
+
+@cache
+def _source_digest() -> str:
+    """Changes with any file of the package; numba's own stamp would miss an edited callee."""
+    digest = hashlib.sha256(repr((numba.__version__, numba.config.BOUNDSCHECK)).encode())
+    for path in sorted(_PACKAGE.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _cache_folder() -> Path:
+    """NUMBA_CACHE_DIR, else beside the package, else the user's cache. It may be read-only."""
+    name = f"kernels-{_source_digest()}"
+    if numba.config.CACHE_DIR:
+        return Path(numba.config.CACHE_DIR, name)
+    beside = _PACKAGE / "__pycache__" / name
+    if beside.is_dir() or os.access(_PACKAGE, os.W_OK):
+        return beside
+    return Path(AppDirs("panemine", appauthor=False).user_cache_dir, name)
+
+
+@cache
+def _announce_compiling() -> None:
+    logging.getLogger("miner").warning("Compiling the mining kernels, once: about half a minute.")
+
+
+class _Locator(caching._CacheLocator):  # type: ignore[misc]
+    def get_cache_path(self) -> str:
+        return str(_cache_folder())
+
+    def get_source_stamp(self) -> str:
+        return _source_digest()
+
+    def get_disambiguator(self) -> str:
+        return "kernel"
+
+    @classmethod
+    def from_function(cls, function: object, file: str) -> "_Locator":
+        return cls()
+
+
+class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Storage
+
+    def load_overload(self, signature: object, context: object) -> object:
+        compiled = None
+        with suppress(OSError):
+            compiled = super().load_overload(signature, context)
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(OSError):  # with nowhere to write, the next process compiles again
+            super().save_overload(signature, compiled)

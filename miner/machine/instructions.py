@@ -1,0 +1,90 @@
+"""Single instructions that numba has no name for, and the means to write more of them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+
+I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+
+
+def cpu_has(feature: str) -> bool:
+    """Whether the CPU that kernels are compiled for has this LLVM feature."""
+    features: str = cpu_target.target_context.codegen().magic_tuple()[2]
+    return f"+{feature}" in features.split(",")
+
+
+class Code:
+    """Writes LLVM code in place of one call."""
+
+    def __init__(self, context: Any, builder: Any) -> None:
+        self.context, self.builder = context, builder
+
+    def call(self, name: str, returns: Any, *arguments: Any) -> Any:
+        signature = ir.FunctionType(returns, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, arguments)
+
+    def pointer(self, array: Any, at: Any, extent: Any, to: Any) -> Any:
+        """The address of `array[at]`. Under NUMBA_BOUNDSCHECK, `extent` elements must be there."""
+        if self.context.enable_boundscheck:
+            limit = self.builder.add(array.nitems, I64(1))
+            for end in (at, self.builder.add(at, extent)):
+                cgutils.do_boundscheck(self.context, self.builder, end, limit)
+        return self.builder.bitcast(self.builder.gep(array.data, [at]), to.as_pointer())
+
+
+def instruction(returns: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Make `write(code, *arguments)` callable from kernels. Integers arrive as 64 bits."""
+
+    def decorate(write: Callable[..., Any]) -> Callable[..., Any]:
+        def generate(context: Any, builder: Any, signature: Any, packed: Sequence[Any]) -> Any:
+            values = cgutils.unpack_tuple(builder, packed[0])
+            arguments = [
+                _unwrapped(context, builder, kind, value)
+                for kind, value in zip(signature.args[0], values, strict=True)
+            ]
+            result = write(Code(context, builder), *arguments)
+            return context.get_dummy_value() if result is None else result
+
+        def typed(typing_context: Any, *kinds: Any) -> Any:
+            return returns(types.StarArgTuple.from_types(kinds)), generate
+
+        typed.__name__, typed.__doc__ = write.__name__, write.__doc__
+        return cast(Callable[..., Any], intrinsic(typed))
+
+    return decorate
+
+
+def _unwrapped(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.Array):
+        return context.make_array(kind)(context, builder, value)
+    if isinstance(kind, types.Integer):
+        return context.cast(builder, value, kind, types.int64)
+    return value
+
+
+@instruction(types.int64)
+def count_ones(code: Code, word: Any) -> Any:
+    return code.builder.ctpop(word)
+
+
+@instruction(types.int64)
+def trailing_zeros(code: Code, word: Any) -> Any:
+    return code.builder.cttz(word, I1(0))
+
+
+@instruction(types.int64)
+def eight_bytes(code: Code, text: Any, at: Any) -> Any:
+    """`text[at : at + 8]` as one little-endian word."""
+    return code.builder.load(code.pointer(text, at, I64(8), I64), align=1)
+
+
+@instruction(types.float64)
+def multiply_add(code: Code, left: Any, right: Any, addend: Any) -> Any:
+    """`left * right + addend`, rounded once."""
+    return code.builder.fma(left, right, addend)

@@ -1,0 +1,166 @@
+"""Packed baskets, the form in which baskets travel until their pane is sealed.
+
+A packed basket is each item's JSON text, without its quotes, followed by a tab. It holds no
+newline, may repeat an item, and `a + b` is the union of two. `b""` is no basket.
+"""
+
+import reprlib
+from collections.abc import Sequence
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+
+from miner.limits import MAX_BASKET_ITEMS, MAX_ITEM_BYTES
+from miner.machine.compiling import Array, inlined, kernel
+
+TAB, NEWLINE = b"\t\n"
+_QUOTE, _BACKSLASH, _COMMA, _MINUS, _ZERO, _NINE = b'"\\,-09'
+_OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b"[]{}"
+
+# orjson would write these as text or objects; passing them through makes it refuse them.
+_ONLY_PLAIN_VALUES = orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_PASSTHROUGH_DATACLASS
+
+
+class Packed(NamedTuple):
+    """One basket for each record, `b""` where it is empty or refused, and why each was refused."""
+
+    baskets: list[bytes]
+    refused: dict[int, str]
+
+
+def pack(records: Sequence[object]) -> Packed:
+    """Pack records, each a list of items. Bad data is refused, never raised."""
+    try:
+        text = orjson.dumps(records, option=_ONLY_PLAIN_VALUES)
+    except orjson.JSONEncodeError:
+        baskets = [b""] * len(records)
+        unusual = list(range(len(records)))
+    else:
+        lines, numbers = np.empty(len(text), np.uint8), np.empty(len(records), np.int64)
+        size, left = _pack_plain_records(np.frombuffer(text, np.uint8), lines, numbers)
+        baskets = lines[:size].tobytes().split(b"\n")
+        baskets.pop()
+        unusual = numbers[:left].tolist()
+    refused = {}
+    for number in unusual:
+        try:
+            baskets[number] = _pack_record(records[number])
+        except ValueError as error:
+            refused[number] = str(error)
+    return Packed(baskets, refused)
+
+
+def unpack(basket: bytes) -> list[str]:
+    """The distinct items of a packed basket, in the order in which they first appear."""
+    if not basket:
+        return []
+    items: list[str] = orjson.loads(b'["' + basket[:-1].replace(b"\t", b'","') + b'"]')
+    return list(dict.fromkeys(items))
+
+
+def _pack_record(record: object) -> bytes:
+    """The whole definition of a basket. The kernel below is a shortcut for the usual records."""
+    if not isinstance(record, list | tuple | set | frozenset | np.ndarray):
+        raise ValueError(f"a basket is a list of items, not {_described(record)}")
+    items = dict.fromkeys(_item_text(item) for item in record if item is not None)
+    items.pop(b"", None)
+    if len(items) > MAX_BASKET_ITEMS:
+        raise ValueError(f"a basket has {len(items):,} items; the limit is {MAX_BASKET_ITEMS:,}")
+    return b"".join(item + b"\t" for item in items)
+
+
+def _item_text(item: object) -> bytes:
+    if isinstance(item, Integral) and not isinstance(item, bool):
+        item = str(int(item))
+    if not isinstance(item, str):
+        raise ValueError(f"an item is text or an integer, not {_described(item)}")
+    try:
+        size = len(item.encode())
+    except UnicodeEncodeError:
+        raise ValueError(f"the item {reprlib.repr(item)} has a lone surrogate") from None
+    if size > MAX_ITEM_BYTES:
+        raise ValueError(f"an item is {size:,} bytes long; the limit is {MAX_ITEM_BYTES:,}")
+    return orjson.dumps(item)[1:-1]
+
+
+def _described(value: object) -> str:
+    return f"{reprlib.repr(value)} ({type(value).__name__})"
+
+
+@kernel
+def _pack_plain_records(text: Array, lines: Array, unusual: Array) -> tuple[int, int]:
+    """Turn a compact JSON list of records into one line each, empty for those left to Python.
+
+    Returns the size of the lines, and how many records were listed in `unusual`.
+    """
+    at, size, number, left = 1, 0, 0, 0
+    while at < len(text) - 1:
+        end, grown = _pack_plain_record(text, at, lines, size)
+        if end:
+            size = grown
+        else:
+            end = _end_of_value(text, at)
+            unusual[left] = number
+            left += 1
+        lines[size] = NEWLINE
+        at, size, number = end + 1, size + 1, number + 1
+    return size, left
+
+
+@inlined
+def _pack_plain_record(text: Array, at: int, lines: Array, size: int) -> tuple[int, int]:
+    """Copy a list of texts and integers within the limits. Returns its end, or 0 if it is not."""
+    if text[at] != _OPEN_LIST:
+        return 0, size
+    for _ in range(MAX_BASKET_ITEMS):
+        start = size
+        if text[np.uint64(at + 1)] == _QUOTE:
+            at, size = _copy_text(text, at + 2, lines, size)
+        else:
+            at, size = _copy_integer(text, at + 1, lines, size)
+        if size - start > MAX_ITEM_BYTES:
+            break
+        lines[np.uint64(size)] = TAB
+        size += size > start
+        if text[np.uint64(at)] == _CLOSE_LIST:
+            return at + 1, size
+        if text[np.uint64(at)] != _COMMA:
+            break
+    return 0, size
+
+
+@inlined
+def _copy_text(text: Array, at: int, lines: Array, size: int) -> tuple[int, int]:
+    while (byte := text[np.uint64(at)]) != _QUOTE:
+        lines[np.uint64(size)] = byte
+        if byte == _BACKSLASH:
+            at, size = at + 1, size + 1
+            lines[np.uint64(size)] = text[np.uint64(at)]
+        at, size = at + 1, size + 1
+    return at + 1, size
+
+
+@inlined
+def _copy_integer(text: Array, at: int, lines: Array, size: int) -> tuple[int, int]:
+    while _ZERO <= (byte := text[np.uint64(at)]) <= _NINE or byte == _MINUS:
+        lines[np.uint64(size)] = byte
+        at, size = at + 1, size + 1
+    return at, size
+
+
+@inlined
+def _end_of_value(text: Array, at: int) -> int:
+    depth, in_text = 0, False
+    while at < len(text) - 1 and (in_text or depth or text[at] != _COMMA):
+        byte = text[at]
+        if byte == _QUOTE:
+            in_text = not in_text
+        elif in_text:
+            at += byte == _BACKSLASH
+        else:
+            depth += (byte == _OPEN_LIST) | (byte == _OPEN_OBJECT)
+            depth -= (byte == _CLOSE_LIST) | (byte == _CLOSE_OBJECT)
+        at += 1
+    return at
