@@ -49,7 +49,9 @@ class Vocabulary:
             known = known[:0]
         if len(known) < size:
             default = np.nan if weights.default is None else weights.default
-            found = map(weights.by_item.get, self.names[len(known) : size], itertools.repeat(default))
+            found = map(
+                weights.by_item.get, self.names[len(known) : size], itertools.repeat(default)
+            )
             known = np.concatenate((known, np.fromiter(found, np.float64, size - len(known))))
             self._weighed = (weights, known)
         return known[:size]

@@ -72,7 +72,7 @@ def _append_score(
     """A key is what has been read of its sequence, above the sequence's number."""
     for at in range(len(keys) if width else 0):
         number = keys[at] & ((1 << number_bits) - 1)
-        bits = (best - score[np.uint64(number)]) >> shift & ((1 << width) - 1)
+        bits = (best - score[number]) >> shift & ((1 << width) - 1)
         keys[at] = (keys[at] >> number_bits << width | bits) << number_bits | number
 
 
@@ -92,7 +92,7 @@ def _append_items(
     surplus = stop * item_bits - bits_read - width
     for at in range(len(keys)):
         number = keys[at] & ((1 << number_bits) - 1)
-        start, length = np.int64(starts[np.uint64(number)]), np.int64(lengths[np.uint64(number)])
+        start, length = np.int64(starts[number]), np.int64(lengths[number])
         bits = 0
         for place in range(first, stop):
             item = items[np.uint64(start + min(place, length - 1))]
@@ -114,10 +114,10 @@ def _place(
         read, number = keys[at] >> number_bits, keys[at] & ((1 << number_bits) - 1)
         after = keys[at + 1] >> number_bits if at + 1 < len(keys) else -1
         order[places[at]] = number
-        is_tied = ((read == before) | (read == after)) & (lengths[np.uint64(number)] >= items_read)
+        is_tied = ((read == before) | (read == after)) & (lengths[number] >= items_read)
         ties += is_tied & (read != before)
-        keys[np.uint64(kept)] = (ties - 1) << number_bits | number
-        places[np.uint64(kept)] = places[at]
+        keys[kept] = (ties - 1) << number_bits | number
+        places[kept] = places[at]
         kept += is_tied
         before = read
     return kept, ties

@@ -18,11 +18,18 @@ from numba.core import caching
 from numba.misc.appdirs import AppDirs
 from numpy.typing import NDArray
 
+from miner.machine.indexing import KernelCompiler
+
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": KernelCompiler,
+}
 
 
 def kernel(function: Function) -> Function:

@@ -116,36 +116,36 @@ def _pack_plain_record(text: Array, at: int, lines: Array, size: int) -> tuple[i
         return 0, size
     for _ in range(MAX_BASKET_ITEMS):
         start = size
-        if text[np.uint64(at + 1)] == _QUOTE:
+        if text[at + 1] == _QUOTE:
             at, size = _copy_text(text, at + 2, lines, size)
         else:
             at, size = _copy_integer(text, at + 1, lines, size)
         if size - start > MAX_ITEM_BYTES:
             break
-        lines[np.uint64(size)] = TAB
+        lines[size] = TAB
         size += size > start
-        if text[np.uint64(at)] == _CLOSE_LIST:
+        if text[at] == _CLOSE_LIST:
             return at + 1, size
-        if text[np.uint64(at)] != _COMMA:
+        if text[at] != _COMMA:
             break
     return 0, size
 
 
 @inlined
 def _copy_text(text: Array, at: int, lines: Array, size: int) -> tuple[int, int]:
-    while (byte := text[np.uint64(at)]) != _QUOTE:
-        lines[np.uint64(size)] = byte
+    while text[at] != _QUOTE:
+        byte = lines[size] = text[at]
         if byte == _BACKSLASH:
             at, size = at + 1, size + 1
-            lines[np.uint64(size)] = text[np.uint64(at)]
+            lines[size] = text[at]
         at, size = at + 1, size + 1
     return at + 1, size
 
 
 @inlined
 def _copy_integer(text: Array, at: int, lines: Array, size: int) -> tuple[int, int]:
-    while _ZERO <= (byte := text[np.uint64(at)]) <= _NINE or byte == _MINUS:
-        lines[np.uint64(size)] = byte
+    while _ZERO <= text[at] <= _NINE or text[at] == _MINUS:
+        lines[size] = text[at]
         at, size = at + 1, size + 1
     return at, size
 

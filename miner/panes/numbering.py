@@ -49,7 +49,7 @@ def _read(
     at, distinct, total = 0, 0, 0
     for basket in range(len(lengths)):
         first = total
-        while text[np.uint64(at)] != NEWLINE:
+        while text[at] != NEWLINE:
             key, size = _key_and_size(text, at, seed)
             slot = table[_find_slot(text, at, size, key, seed, table, names)]
             if not slot.last_basket:
@@ -61,7 +61,7 @@ def _read(
             if slot.last_basket != basket + 1:
                 slot.last_basket = basket + 1
                 counts[slot.item] += 1
-                items[np.uint64(total)] = slot.item
+                items[total] = slot.item
                 total += 1
             at += size + 1
         lengths[basket] = total - first
@@ -93,11 +93,11 @@ def _mixed(word: int) -> int:
 @inlined
 def _find_slot(
     text: Array, at: int, size: int, key: int, seed: int, table: Array, names: Array
-) -> np.uint64:
+) -> int:
     """The slot that holds this name, or the empty one where it belongs."""
     place = _mixed(key ^ seed)
     while True:
-        index = np.uint64(place & (len(table) - 1))
+        index = place & (len(table) - 1)
         slot = table[index]
         if slot.key == key and (key >= 0 or _same_name(text, at, size, names[slot.item])):
             return index
@@ -129,7 +129,7 @@ def _renumber(
     for basket in range(len(lengths)):
         starts[basket] = at
         for item in items[at : at + lengths[basket]]:
-            holders[np.uint64(ends[item])] = basket
+            holders[ends[item]] = basket
             ends[item] += 1
         at += lengths[basket]
     at = 0

@@ -137,7 +137,7 @@ def _share_prefixes(
         path = paths[path_count]
         path.baskets, path.shared, path.fresh = 1, shared, len(basket) - shared
         for item in basket[shared:]:
-            nodes[np.uint64(node_count)] = item
+            nodes[node_count] = item
             node_count += 1
         path_count, before = path_count + 1, basket
     return path_count, node_count
@@ -169,7 +169,7 @@ def _survey(paths: Array, nodes: Array, items: Array, counts: Array, stretches: 
         for item in nodes[at : at + fresh]:
             if not last < item < len(counts):
                 return -1
-            items[np.uint64(length)] = item
+            items[length] = item
             length, last = length + 1, np.int64(item)
         for item in items[:length]:
             counts[item] += path.baskets
