@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 import orjson
 
+import miner  # by name, so that numba loads at the first batch and not with the command line
 from consumer.reading.fields import Fields, Filter, as_text, describe_paths
 from consumer.reading.paths import JsonPath
 from consumer.reading.times import TimeReader
 from consumer.settings import InputSettings
-from miner import MAX_ITEM_BYTES, pack
 
 Value = TypeVar("Value")
 
@@ -108,7 +108,7 @@ class Decoder:
         item_lists = self._item_lists(records, decoded)
         for place in decoded.skipped.keys() | decoded.unreadable.keys():
             item_lists[place] = ()
-        decoded.baskets, refused = pack(item_lists)
+        decoded.baskets, refused = miner.pack(item_lists)
         for place, reason in refused.items():
             decoded.refuse(place, reason)
         if decoded.baskets.count(b"") > len(decoded.skipped) + len(decoded.unreadable):
@@ -214,6 +214,6 @@ def _basket_id(value: Any) -> str:
         raise ValueError("the basket id is missing")
     if text is None or isinstance(value, bool | float):
         raise ValueError("the basket id is not text or an integer")
-    if len(text) > MAX_ITEM_BYTES:
-        raise ValueError(f"the basket id is longer than {MAX_ITEM_BYTES:,} characters")
+    if len(text) > miner.MAX_ITEM_BYTES:
+        raise ValueError(f"the basket id is longer than {miner.MAX_ITEM_BYTES:,} characters")
     return text

@@ -47,7 +47,9 @@ class Registry:
             AvroDeserializer(self._client)
             if self._format == "avro"
             # The producer has validated the record, and doing so again costs 20 times the reading.
-            else JSONDeserializer(None, None, self._client, {"validate": False}, json_decode=orjson.loads)
+            else JSONDeserializer(
+                None, None, self._client, {"validate": False}, json_decode=orjson.loads
+            )
         )
 
     def deserialize(self, value: bytes | None) -> Any:
@@ -92,9 +94,8 @@ class Registry:
             except Exception as error:
                 if isinstance(error, SchemaRegistryError) and error.error_code in NOT_REGISTERED:
                     raise
-                raise Outage(
-                    f"Schema Registry gave no answer: check input.registry ({self._redacted(error)})"
-                ) from None
+                why = self._redacted(error)
+                raise Outage(f"Schema Registry failed: check input.registry ({why})") from None
 
         return guarded
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 from consumer.reading.text import BadFile, Chunk, TextFile
@@ -11,6 +11,7 @@ from consumer.reading.text import BadFile, Chunk, TextFile
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas"}
 QUOTED = re.compile(r'"[^"]*"')
 EXCEL_DELIMITER_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+SAMPLE_LINES = 2000
 MOST_LINES_ABOVE_HEADER = 50
 
 Row = tuple[int, list[str]]  # the number of its line, and its cells
@@ -29,9 +30,13 @@ class Table:
 
     def __init__(self, file: TextFile, chunks: Iterator[Chunk], delimiter: str | None) -> None:
         self.file = file
-        self.sample = next(chunks, Chunk(1, [])).lines
+        self.sample: list[str] = []
+        while len(self.sample) < SAMPLE_LINES and (chunk := next(chunks, None)):
+            self.sample += chunk.lines
+        # However a pipe cuts the text, the sample is the same.
+        self._later = chain([self.sample[SAMPLE_LINES:]], (chunk.lines for chunk in chunks))
+        del self.sample[SAMPLE_LINES:]
         self.delimiter = delimiter
-        self._later = chunks
         if self.sample and (stated := EXCEL_DELIMITER_LINE.fullmatch(self.sample[0])):
             self.delimiter = delimiter or stated[1]
             self.sample[0] = "\n"
@@ -72,7 +77,7 @@ class Table:
 
     def rows(self, delimiter: str, after: int = 0) -> Iterator[Row]:
         """The rows below line `after`, blank ones too. Cells are not yet trimmed at their ends."""
-        chunks = chain([self.sample[after:]], (chunk.lines for chunk in self._later))
+        chunks = chain([self.sample[after:]], self._later)
         lines = chain.from_iterable(_tight_quotes(chunk, delimiter) for chunk in chunks)
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         line = after + 1
@@ -108,7 +113,7 @@ class Table:
             (number, [cell for cell in _cells(line, delimiter) if cell])
             for number, line in enumerate(self.sample, 1)
         )
-        return list(islice((row for row in rows if row[1]), 5000))
+        return [row for row in rows if row[1]]
 
 
 def _folded(name: str) -> str:

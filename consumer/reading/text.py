@@ -3,9 +3,10 @@
 import codecs
 import gzip
 import io
+import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -14,7 +15,7 @@ from consumer.errors import Failure
 
 STANDARD_INPUT = Path("-")
 GZIP_MAGIC = b"\x1f\x8b"
-CHUNK_CHARACTERS = 64 * 1024
+CHUNK_BYTES = 32 * 1024
 LONGEST_LINE = 32 * 1024 * 1024
 
 
@@ -30,9 +31,16 @@ class Chunk(NamedTuple):
 
 
 class TextFile:
-    """`options` is how messages start the names of the options that settle a doubt."""
+    """`options` starts the names of options in messages. `show` is told of the progress."""
 
-    def __init__(self, path: Path, encoding: str = "utf-8", options: str = "--") -> None:
+    def __init__(
+        self,
+        path: Path,
+        encoding: str = "utf-8",
+        options: str = "--",
+        show: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        self._show = show
         self.path = path
         self.name = "standard input" if path == STANDARD_INPUT else str(path)
         self._encoding = encoding
@@ -42,17 +50,13 @@ class TextFile:
     def __enter__(self) -> Self:
         try:
             source = sys.stdin.fileno() if self.path == STANDARD_INPUT else self.path
-            self._bytes = self._open.enter_context(
-                open(source, "rb", closefd=source is self.path)
-            )
+            self._bytes = self._open.enter_context(open(source, "rb", closefd=source is self.path))
         except OSError as error:
             raise BadFile(f"can't read {self.name}: {error.strerror}") from None
+        self.size = os.fstat(self._bytes.fileno()).st_size if self._bytes.seekable() else 0
+        """In bytes, or 0 for a pipe."""
         zipped = self._bytes.peek(2).startswith(GZIP_MAGIC)
-        self._text = io.TextIOWrapper(
-            gzip.GzipFile(fileobj=self._bytes) if zipped else self._bytes,
-            "utf-8-sig" if codecs.lookup(self._encoding).name == "utf-8" else self._encoding,
-            errors="surrogateescape",  # so that a bad byte can be traced to its line
-        )
+        self._unzipped = gzip.GzipFile(fileobj=self._bytes) if zipped else self._bytes
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -62,11 +66,6 @@ class TextFile:
     def suffix(self) -> str:
         return Path(self.path.name.lower().removesuffix(".gz")).suffix
 
-    def progress(self) -> float | None:
-        """The share of the bytes read so far, where that is known."""
-        size = self.path.stat().st_size if self.path.is_file() else 0
-        return self._bytes.tell() / size if size else None
-
     def option(self, name: str) -> str:
         return self._options + (name.replace("_", "-") if self._options[0] == "-" else name)
 
@@ -74,25 +73,34 @@ class TextFile:
         return BadFile(f"{self.name}, line {line}: {cause}")
 
     def chunks(self) -> Iterator[Chunk]:
-        first = 1
-        while text := self._read(first):
+        """Whole lines as they arrive, so that a live pipe is not kept waiting."""
+        # surrogateescape lets a bad byte through, to be traced to its line.
+        decoder = codecs.getincrementaldecoder(self._encoding)("surrogateescape")
+        newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+        first, unfinished, data = 1, "", b"."
+        while data:
+            try:
+                data = self._unzipped.read1(CHUNK_BYTES)
+                text = newlines.decode(data, final=not data)
+            except UnicodeError:
+                raise self._wrong_encoding(first) from None
+            except (OSError, EOFError, zlib.error) as error:
+                raise BadFile(f"can't read {self.name} from line {first} on: {error}") from None
             self._check(text, first)
-            # Joined files, as `cat` makes them, have a byte-order mark at each seam.
-            lines = io.StringIO(text.replace("\n\ufeff", "\n").lstrip("\ufeff")).readlines()
-            yield Chunk(first, lines)
-            first += len(lines)
-
-    def _read(self, first: int) -> str:
-        try:
-            text = self._text.read(CHUNK_CHARACTERS)
-            rest = self._text.readline(LONGEST_LINE)
-        except UnicodeError:
-            raise self._wrong_encoding(first) from None
-        except (OSError, EOFError, zlib.error) as error:
-            raise BadFile(f"can't read {self.name} from line {first} on: {error}") from None
-        if len(rest) == LONGEST_LINE:
-            raise self.fault(first + text.count("\n"), f"longer than {LONGEST_LINE:,} characters")
-        return text + rest
+            end = text.rfind("\n") + 1
+            if data and not end:
+                unfinished += text
+                if len(unfinished) > LONGEST_LINE:
+                    raise self.fault(first, f"longer than {LONGEST_LINE:,} characters")
+                continue
+            end = end if data else len(text)
+            whole, unfinished = unfinished + text[:end], text[end:]
+            # Files joined with `cat` have a byte-order mark at each seam.
+            if lines := io.StringIO(whole.replace("\n\ufeff", "\n").lstrip("\ufeff")).readlines():
+                yield Chunk(first, lines)
+                first += len(lines)
+                share = f", {self._bytes.tell() / self.size:.0%}" if self.size else ""
+                self._show(f"reading {self.name}: {first - 1:,} lines{share}")
 
     def _check(self, text: str, first: int) -> None:
         try:

@@ -42,7 +42,9 @@ class TimeReader:
         elif isinstance(value, date):
             milliseconds = self._from_moment(datetime.combine(value, time()))
         else:
-            raise ValueError(f"the time is {'missing' if value is None else 'not text or a number'}")
+            raise ValueError(
+                f"the time is {'missing' if value is None else 'not text or a number'}"
+            )
         if not 0 <= milliseconds <= LATEST_MS:
             hint = f": check {self._options}unit" if self._units_in_a_second else ""
             raise ValueError(f"the time {value!s:.40} is outside the years 1970 to 9999{hint}")

@@ -15,8 +15,8 @@ DEFAULT_COLUMNS = ("item", "weight")
 # For each decimal mark, the numbers that can be read with it. The other mark groups thousands.
 NUMBERS = {
     mark: re.compile(
-        rf"[+-]?(([1-9]\d{{0,2}}([{other} '\u00a0\u202f\u2019]\d{{3}})+|\d+)(\{mark}\d*)?|\{mark}\d+)"
-        r"([eE][+-]?\d+)?",
+        rf"[+-]?(([1-9]\d{{0,2}}([{other} '\u00a0\u202f\u2019]\d{{3}})+|\d+)"
+        rf"(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?",
         re.ASCII,
     )
     for mark, other in ((".", ","), (",", "."))
@@ -75,7 +75,8 @@ def _two_columns(table: Table, delimiter: str) -> Iterator[Row]:
             raise table.file.fault(
                 line,
                 f"more than two cells: name the columns with {table.file.option('item_column')} "
-                f"and {table.file.option('weight_column')}, or quote a cell that holds {delimiter!r}",
+                f"and {table.file.option('weight_column')}, "
+                f"or quote a cell that holds {delimiter!r}",
             )
         if any(cells):
             yield line, [*cells, ""][:2]

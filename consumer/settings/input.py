@@ -85,11 +85,11 @@ class InputSettings(Section):
     """The Schema Registry client's properties: `url`, `basic.auth.user.info` and so on."""
     items: AnyPath | None = None
     """The path of the items. Unset, the value is a list of items, or has one under `items`."""
-    fields: Annotated[dict[str, AnyPath], BeforeValidator(_named)] = {}
+    fields: Annotated[dict[str, AnyPath], BeforeValidator(_named)] = Field({})
     """Paths whose values become `field=value` items: a list, or a table of name = path."""
-    where: dict[AnyPath, Choices] = {}
+    where: dict[AnyPath, Choices] = Field({})
     """Read only the records in which each of these paths has its value, or one of its list."""
-    where_not: dict[AnyPath, Choices] = {}
+    where_not: dict[AnyPath, Choices] = Field({})
     """Skip the records in which any of these paths has its value, or one of its list."""
     time: SinglePath | None = None
     """The path of the record's time. Unset, the Kafka timestamp is used."""

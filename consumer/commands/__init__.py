@@ -1,0 +1,38 @@
+"""The command line. Any failure that a user can mend ends in one line and an exit status."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from consumer.errors import BadSettings, Failure
+
+FAILED, WRONG_USAGE = 1, 2
+ENDED_BY_SIGNAL = 128  # plus the signal's number, as shells report it
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """The `panemine` command."""
+    try:
+        return _run(arguments)
+    except KeyboardInterrupt:
+        print("panemine: interrupted", file=sys.stderr)
+        return ENDED_BY_SIGNAL + signal.SIGINT
+    except BrokenPipeError:
+        # The reader has all it wants. Python would complain as it flushes stdout on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return ENDED_BY_SIGNAL + signal.SIGPIPE
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    # Imported here, so that Ctrl-C during the start is caught too.
+    from consumer.commands import terminal
+    from consumer.commands.app import dispatch
+
+    terminal.prepare()
+    try:
+        dispatch(arguments)
+    except Failure as failure:
+        terminal.fail(str(failure))
+        return WRONG_USAGE if isinstance(failure, BadSettings) else FAILED
+    return 0

@@ -1,0 +1,90 @@
+"""Options that several commands share."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter, validators
+from pydantic import ValidationError
+
+from consumer.commands import terminal
+from consumer.settings import Settings, load_settings
+from consumer.settings.input import Delimiter, Encoding, WeightsFile
+from consumer.settings.section import Section
+from miner import Query
+
+Config = Annotated[
+    Path | None,
+    Parameter(
+        alias="-c",
+        env_var="PANEMINE_CONFIG",
+        help="The settings file. PANEMINE_ variables override it, or stand in for it.",
+    ),
+]
+Data = Annotated[
+    Path,
+    Parameter(
+        allow_leading_hyphen=True,
+        help="A .dat, .jsonl or .csv file, gzipped or not, or - for standard input.",
+    ),
+]
+Json = Annotated[bool, Parameter(help="Print one result message a line, and nothing else.")]
+Seconds = Annotated[float, Parameter(validator=validators.Number(gt=0))]
+
+QUERY = Group("Query", sort_key=1)
+WEIGHTS = Group("Weights", sort_key=3)
+FILE = Group("Reading the file", sort_key=4)
+QueryOptions = Annotated[Query, Parameter(name="*", group=QUERY)]
+
+FIELD_NAME = re.compile(r"(?<![\w'])[a-z]+(_[a-z]+)+(?![\w'])")
+
+
+@Parameter(name="*", group=WEIGHTS)
+class WeightsOptions(Section):
+    weights: Path | None = None
+    """A CSV file of item and weight."""
+    weights_item_column: str | None = None
+    """The header of the items, in a file with more than two columns."""
+    weights_weight_column: str | None = None
+    """The header of the weights."""
+    weights_delimiter: Delimiter | None = None
+    """Between its cells. Default: the one that the file uses."""
+    weights_decimal: Literal[".", ","] | None = None
+    """Its decimal mark, where the numbers leave that open."""
+    weights_encoding: Encoding | None = None
+    """Its text encoding. Default: utf-8."""
+
+    def laid_over(self, settings: WeightsFile) -> WeightsFile:
+        """Another file is read on its own terms, not on those of the file that it replaces."""
+        given = {
+            name.removeprefix("weights").removeprefix("_") or "file": value
+            for name, value in self.model_dump(exclude_none=True).items()
+        }
+        return (WeightsFile() if self.weights else settings).model_copy(update=given)
+
+
+def settings_from(config: Path | None) -> Settings:
+    """Load the settings, and keep their secrets off the terminal from now on."""
+    settings = load_settings(config)
+    terminal.hide(settings.secrets())
+    if "debug" in settings.kafka:
+        terminal.show_client_log()
+    return settings
+
+
+def describe_options(error: ValidationError) -> str:
+    """A model's complaints, with its fields spelt as the options that they are."""
+    problems = []
+    for problem in error.errors():
+        text = as_options(problem["msg"].removeprefix("Value error, "))
+        option = _option(str(problem["loc"][0])) if problem["loc"] else ""
+        problems.append(text if option in text else f"{option}: {text}")
+    return "; ".join(problems)
+
+
+def as_options(message: str) -> str:
+    return FIELD_NAME.sub(lambda name: _option(name[0]), message)
+
+
+def _option(field: str) -> str:
+    return "--" + field.replace("_", "-")

@@ -1,0 +1,64 @@
+"""Producing for the commands: nothing is taken for sent until the broker has said so."""
+
+from collections.abc import Sequence
+
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from consumer.commands import terminal
+from consumer.errors import Failure
+from consumer.kafka.clients import Clients
+from consumer.kafka.errors import explain
+from consumer.settings import Settings
+
+DELIVERY_TIMEOUT_MS = 30_000
+POLL_SECONDS = 0.1
+
+
+class Sender:
+    """`finish` raises unless all were delivered."""
+
+    def __init__(self, settings: Settings, clients: Clients) -> None:
+        timeouts = {"message.timeout.ms", "delivery.timeout.ms"}
+        patience = {} if timeouts & settings.kafka.keys() else {min(timeouts): DELIVERY_TIMEOUT_MS}
+        self.producer = clients.producer(on_delivery=self._note_delivery, **patience)
+        self.delivered = 0
+        self._error: KafkaError | None = None
+
+    def send(
+        self,
+        topic: str,
+        values: Sequence[bytes],
+        keys: Sequence[str | None] | None = None,
+        times: Sequence[int] | None = None,
+    ) -> None:
+        """An empty value is not sent. A time of 0 is now."""
+        produce = self.producer.produce
+        keys, times = keys or [None] * len(values), times or [0] * len(values)
+        for value, key, when in zip(values, keys, times, strict=True):
+            while value:
+                try:
+                    produce(topic, value, key, timestamp=when)
+                    break
+                except BufferError:
+                    self.producer.poll(POLL_SECONDS)
+                except KafkaException as error:
+                    self._error = error.args[0]
+                if self._error:
+                    self.finish()
+        self.producer.poll(0)
+        if self._error:
+            self.finish()
+
+    def finish(self) -> None:
+        while self.producer.flush(POLL_SECONDS):  # in short waits, so that Ctrl-C gets through
+            if self._error:
+                self.producer.purge(in_flight=False)
+        if self._error:
+            done = terminal.counted(self.delivered, "message")
+            raise Failure(f"{explain(self._error, 'deliver a message')}; {done} got through")
+
+    def _note_delivery(self, error: KafkaError | None, message: Message) -> None:
+        if error is None:
+            self.delivered += 1
+        elif self._error is None:
+            self._error = error

@@ -1,0 +1,180 @@
+"""The file formats whose items are cells: .dat, CSV with a basket a row, CSV with an item a row."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from consumer.reading.tables import DELIMITERS, Table
+from consumer.reading.text import Chunk, TextFile
+from consumer.reading.times import TimeReader
+
+BATCH_ROWS = 500
+SPMF_COMMENT = ("@", "#", "%")
+SPMF_ITEM_NAME = re.compile(r"@ITEM=([^=]+)=(.*\S)\s*")
+SPMF_OTHER_KIND = re.compile(r"\s-1\s+-2\s*$|^[\d ]+:[\d.]+:[\d. ]+$")
+
+
+@dataclass
+class Rows:
+    """A batch of item lists, each with the line on which it starts."""
+
+    lines: Sequence[int]
+    items: list[list[str]]
+    basket_ids: list[str] | None = None
+    times: list[int] | None = None
+    keys: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The headers of a file with an item a row."""
+
+    basket: str
+    items: Sequence[str]
+    time: Sequence[str] = field(default_factory=tuple)
+    key: str | None = None
+
+
+def dat_rows(
+    file: TextFile, chunks: Iterable[Chunk], skipped: Counter[str], stated: bool
+) -> Iterator[Rows]:
+    """FIMI and SPMF: a basket a line, with spaces between items. SPMF's names replace numbers.
+
+    Unless the format was `stated`, a comma or a semicolon is a sign that it is the wrong one.
+    """
+    names: dict[str, str] = {}
+    for first, lines in chunks:
+        text = "".join(lines)
+        if any(mark in text for mark in SPMF_COMMENT):
+            for place, line in enumerate(lines):
+                if line.lstrip().startswith(SPMF_COMMENT):
+                    if named := SPMF_ITEM_NAME.fullmatch(line.lstrip()):
+                        names[named[1]] = named[2].strip()
+                    skipped["comment"] += 1
+                    lines[place] = ""
+        if not stated and ("," in text or ";" in text):
+            _refuse_lines(file, first, lines, re.compile("[,;]"), _CSV_OR_DAT)
+        if "-2" in text or ":" in text:
+            _refuse_lines(file, first, lines, SPMF_OTHER_KIND, _NOT_TRANSACTIONS)
+        numbers = [number for number, line in enumerate(lines, first) if line.strip()]
+        items = [words for line in lines if (words := line.split())]
+        if names:
+            items = [[names.get(word, word) for word in words] for words in items]
+        yield Rows(numbers, items)
+
+
+_CSV_OR_DAT = (
+    "it has a comma or a semicolon. Pass --format csv if those separate the items, "
+    "or --format dat if spaces do"
+)
+_NOT_TRANSACTIONS = "this is one of SPMF's sequence or utility formats, not a list of items"
+
+
+def _refuse_lines(
+    file: TextFile, first: int, lines: list[str], sign: re.Pattern[str], cause: str
+) -> None:
+    for number, line in enumerate(lines, first):
+        if sign.search(line):
+            raise file.fault(number, cause)
+
+
+def basket_rows(table: Table, header: bool | None) -> Iterator[Rows]:
+    """CSV with a basket a row, ragged or padded."""
+    delimiter = table.delimiter or _only_delimiter(table)
+    sample = table.sample_rows(delimiter)
+    if header is None:
+        _refuse_header(table, sample)
+    rows = table.rows(delimiter, after=sample[0][0] if header and sample else 0)
+    while batch := list(islice(rows, BATCH_ROWS)):
+        batch = [(line, items) for line, cells in batch if any(items := [*map(str.strip, cells)])]
+        yield Rows([line for line, _ in batch], [items for _, items in batch])
+
+
+def _only_delimiter(table: Table) -> str:
+    used: dict[str, int] = {}
+    for line, marks in table.delimiters_by_line():
+        for mark in sorted(marks):
+            used.setdefault(mark, line)
+        if len(used) > 1:
+            kinds = " and ".join(DELIMITERS[mark] for mark in used)
+            raise table.file.fault(
+                line, f"the file has both {kinds}: say which separate items with --delimiter"
+            )
+    if used:
+        return next(iter(used))
+    for line, cells in table.sample_rows(","):
+        if "," in cells[0] or "|" in cells[0]:
+            raise table.file.fault(
+                line,
+                f"every row is a single cell, as {cells[0][:60]!r} is. If that is several items, "
+                "take off its quotes or give its --delimiter; if it is one, pass --delimiter ,",
+            )
+    return ","
+
+
+def _refuse_header(table: Table, sample: list[tuple[int, list[str]]]) -> None:
+    """Mining a header, or a table with an item a row, would give a wrong answer in silence.
+
+    A header is the first row of full width, and none of its cells recurs, though other cells do.
+    """
+    uses = Counter(cell for _, cells in sample for cell in set(cells))
+    width = max((len(cells) for _, cells in sample), default=0)
+    for line, cells in sample:
+        if any(uses[cell] > 1 for cell in cells):
+            return
+        if len(cells) == width > 1 and max(uses.values()) > 1:
+            raise table.file.fault(
+                line,
+                f"{', '.join(cells)[:80]!r} looks like a header. For an item a row, name the "
+                "columns with --basket-column and --item-column; for a basket a row, pass "
+                "--header to skip it or --no-header to mine it",
+            )
+        if len(cells) > 1:
+            return
+
+
+def item_rows(table: Table, columns: Columns, times: TimeReader) -> Iterator[Rows]:
+    """CSV with an item a row. Neighbours that agree on basket, time and key become one list."""
+    after_items = len(columns.items)
+    names = [*columns.items, columns.basket, *columns.time, *filter(None, [columns.key])]
+    rows = table.columns(table.require_header(names))
+    runs: list[tuple[int, list[str], list[str]]] = []
+    previous, items = None, []
+    for line, cells in rows:
+        if cells[after_items:] == previous:
+            items += cells[:after_items]
+            continue
+        if not any(cells[:after_items]):
+            continue  # a total, a footnote, or a line with nothing on it to count
+        if len(runs) == BATCH_ROWS:
+            yield _described(table.file, runs, columns, times)
+            runs = []
+        previous, items = cells[after_items:], cells[:after_items]
+        runs.append((line, items, previous))
+    yield _described(table.file, runs, columns, times)
+
+
+def _described(
+    file: TextFile,
+    runs: list[tuple[int, list[str], list[str]]],
+    columns: Columns,
+    reader: TimeReader,
+) -> Rows:
+    times = []
+    for line, _, cells in runs:
+        try:
+            if not cells[0]:
+                raise ValueError(f"the row has an item, but nothing under {columns.basket!r}")
+            if columns.time:
+                times.append(reader.read(" ".join(cells[1 : 1 + len(columns.time)])))
+        except ValueError as error:
+            raise file.fault(line, str(error)) from None
+    return Rows(
+        lines=[line for line, _, _ in runs],
+        items=[items for _, items, _ in runs],
+        basket_ids=[cells[0] for _, _, cells in runs],
+        times=times if columns.time else None,
+        keys=[cells[-1] for _, _, cells in runs] if columns.key else None,
+    )
