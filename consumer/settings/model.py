@@ -53,6 +53,10 @@ class WeightsSettings(WeightsFile):
     default: float | None = Field(None, ge=0)
     """The weight of an item that has none. Unset, weighted queries leave such items out."""
 
+    @property
+    def are_given(self) -> bool:
+        return bool(self.file or self.topic) or self.default is not None
+
 
 class MetricsSettings(Section):
     """The `[metrics]` table."""
@@ -114,7 +118,7 @@ class Settings(Section):
         if self.window.per_key and self.input.basket_id == "key":
             raise ValueError("the message key can't be both window.per_key and input.basket_id")
         weighted = [schedule for schedule in self.schedule if schedule.query.kind == "weighted"]
-        if weighted and self.weights == WeightsSettings():
+        if weighted and not self.weights.are_given:
             raise ValueError(
                 f"schedule {weighted[0].id!r} is weighted: "
                 "set weights.file, weights.topic or weights.default"

@@ -1,0 +1,121 @@
+"""Count panes: each key's baskets, cut into runs of one length."""
+
+from dataclasses import dataclass, field
+
+from consumer.windows.events import Event, Filled, Pending, Span
+from consumer.windows.records import Key, Records
+from consumer.windows.rows import Edit, Rows, delete, rows_of, to_fields
+
+
+@dataclass(slots=True)
+class OpenPane:
+    number: int
+    baskets: list[bytes] = field(default_factory=list)
+    logged: int = 0
+    """How many of the baskets an edit already holds."""
+    oldest: int = 0
+    newest: int = 0
+    firsts: dict[int, int] = field(default_factory=dict)
+    """By partition, the offset of its first basket here; `lasts` has that of its last."""
+    lasts: dict[int, int] = field(default_factory=dict)
+
+    def span(self) -> Span:
+        ranges = [(at, first, self.lasts[at] + 1) for at, first in self.firsts.items()]
+        return Span(self.oldest, self.newest, ranges)
+
+
+class CountPanes:
+    """Appends a `Filled` to `events` for each pane that fills."""
+
+    def __init__(self, size: int, per_key: bool, rows: Rows, events: list[Event]) -> None:
+        self._size = size
+        self._per_key = per_key
+        self._events = events
+        self._open: dict[Key, OpenPane] = {}
+        self._positions: dict[int, int] = {}
+        for (key,), (number, (oldest, newest, ranges)), row in rows_of(rows, "filling"):
+            firsts = {partition: first for partition, first, _ in ranges}
+            lasts = {partition: end - 1 for partition, _, end in ranges}
+            baskets = list(row.lines)
+            self._open[key] = OpenPane(number, baskets, len(baskets), oldest, newest, firsts, lasts)
+        self._touched = set(self._open)
+
+    def note_positions(self, positions: dict[int, int]) -> None:
+        """Where each partition stands, for the ranges of those that give a pane nothing."""
+        self._positions.update(positions)
+
+    def add(self, records: Records) -> None:
+        if self._per_key:
+            self._add_each(records)
+        else:
+            self._add_runs(records)
+
+    def seal_unfilled(self) -> None:
+        for key, pane in self._open.items():
+            if pane.baskets:
+                self._seal(key, pane)
+
+    def forget(self, key: Key) -> None:
+        self._open.pop(key, None)
+        self._touched.add(key)
+
+    def cut(self) -> list[Edit]:
+        edits, pending = [], {}
+        for key in self._touched:
+            name = ("filling", key)
+            if (pane := self._open.get(key)) is None:
+                edits.append(delete(name))
+                continue
+            fields = to_fields((pane.number, (*pane.span(),)))
+            edits.append(Edit(name, fields, pane.baskets[pane.logged :], pane.logged))
+            pending[key] = pane.logged = len(pane.baskets)
+        self._touched.clear()
+        self._events.append(Pending(pending))
+        return edits
+
+    def _add_runs(self, records: Records) -> None:
+        """For the one window of a whole topic: a slice at a time."""
+        self._touched.add(None)
+        start = 0
+        while start < records.size:
+            pane = self._open.setdefault(None, OpenPane(0))
+            run = records.between(start, start + self._size - len(pane.baskets))
+            times = [*run.times, pane.oldest, pane.newest] if pane.baskets else run.times
+            pane.oldest, pane.newest = min(times), max(times)
+            pane.baskets += run.baskets
+            for partition, last in run.last_offsets().items():
+                if partition not in pane.firsts:
+                    pane.firsts[partition] = run.offsets[run.partitions.index(partition)]
+                pane.lasts[partition] = last
+                self._positions[partition] = last + 1
+            if len(pane.baskets) == self._size:
+                self._seal(None, pane)
+            start += run.size
+
+    def _add_each(self, records: Records) -> None:
+        """For many windows, whose records all come from the shard's one partition."""
+        self._touched.update(records.keys)
+        partition, size, panes = records.partitions[0], self._size, self._open
+        for key, basket, time, offset in zip(
+            records.keys, records.baskets, records.times, records.offsets, strict=True
+        ):
+            pane = panes.get(key) or panes.setdefault(key, OpenPane(0))
+            baskets = pane.baskets
+            if not baskets:
+                pane.oldest = pane.newest = time
+                pane.firsts[partition] = offset
+            elif time >= pane.newest:
+                pane.newest = time
+            elif time < pane.oldest:
+                pane.oldest = time
+            pane.lasts[partition] = offset
+            baskets.append(basket)
+            if len(baskets) == size:
+                self._seal(key, pane)
+
+    def _seal(self, key: Key, pane: OpenPane) -> None:
+        span = pane.span()
+        for partition in self._positions.keys() - pane.firsts.keys():
+            span.ranges.append((partition, self._positions[partition], self._positions[partition]))
+        self._events.append(Filled(key, pane.number, pane.baskets, span))
+        self._open[key] = OpenPane(pane.number + 1)

@@ -1,0 +1,144 @@
+"""Event time: merges the partitions into one stream in time order, and keeps the watermark.
+
+A record waits here until every active partition has got as far as its own partition had. What
+follows then sees the same stream however fast each partition was read.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict, deque
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from consumer.settings import WindowSettings
+from consumer.windows.records import NO_TIME, Flaw, Records
+from consumer.windows.rows import Edit, Rows, fields_of, put
+
+FUTURE_MS = 3_600_000
+WAITING_BYTES = 192 * 1024 * 1024  # for all partitions together
+LEAST_LANE_BYTES = 8 * 1024 * 1024  # more than one fetch brings, or pausing would never rest
+RECORD_BYTES = 400  # a waiting record, besides its value
+
+
+@dataclass(slots=True)
+class Lane:
+    """One partition."""
+
+    newest: int = NO_TIME
+    frontier: int = NO_TIME
+    """As `newest`, but never ahead of the clock at reading: one fast clock holds nothing up."""
+    silent_seconds: float = 0.0
+    idle: bool = False
+    waiting: deque[tuple[Records, int]] = field(default_factory=deque)
+    waiting_bytes: int = 0
+    ahead: bool = False
+
+
+class EventClock:
+    def __init__(self, window: WindowSettings, rows: Rows) -> None:
+        self.grace = round(window.grace_seconds * 1000)
+        self._idle_seconds = window.idle_seconds
+        self._lanes: dict[int, Lane] = {}
+        self.watermark: int
+        self._newest: int
+        self.watermark, self._newest = fields_of(rows, ("clock",), (NO_TIME, NO_TIME))
+
+    def add_partition(self, partition: int) -> None:
+        self._lanes[partition] = Lane()
+
+    def hold(self, records: Records, now: int, late_before: int) -> None:
+        """Take records in the order read. Flawed ones wait their turn too, to keep offsets true."""
+        if max(records.times) > now + FUTURE_MS or min(records.times) < 0:
+            _refuse_impossible_times(records, now)
+        for partition, run in _by_partition(records).items():
+            lane = self._lanes[partition]
+            times = run.times
+            if not all(run.baskets) or min(times) < late_before:
+                pairs = zip(times, run.baskets, strict=True)
+                times = [time if ok and time >= late_before else NO_TIME for time, ok in pairs]
+            if (newest := max(times)) != NO_TIME:
+                lane.newest = max(lane.newest, newest)
+                lane.silent_seconds, lane.idle = 0.0, False
+            if newest > now:
+                times = [min(time, now) for time in times]
+            frontiers = list(accumulate(times, max, initial=lane.frontier))[1:]
+            lane.frontier = frontiers[-1]
+            size = sum(map(len, run.sources)) + RECORD_BYTES * run.size
+            lane.waiting.append((run._replace(frontiers=frontiers), size))
+            lane.waiting_bytes += size
+
+    def release(self, now: int) -> Records | None:
+        """The records whose turn has come, by frontier. Moves the watermark up behind them."""
+        active = [lane.newest for lane in self._lanes.values() if not lane.idle]
+        bound = min([now, *active])
+        runs = [run for lane in self._lanes.values() for run in _take_through(lane, bound)]
+        if active:
+            self.watermark = max(self.watermark, bound - self.grace)
+        for lane in self._lanes.values():
+            if not lane.waiting:
+                self._newest = max(self._newest, lane.newest)
+        if len(runs) <= 1:
+            return runs[0] if runs else None
+        merged = Records.join(runs)
+        return merged.pick(sorted(range(merged.size), key=merged.frontiers.__getitem__))
+
+    def tick(self, seconds: float, caught_up: Collection[int], now: int) -> None:
+        """Count `seconds` spent connected, after which these partitions had nothing unread."""
+        if self._newest != NO_TIME and all(
+            lane.idle and partition in caught_up for partition, lane in self._lanes.items()
+        ):
+            moved = max(self.watermark, self._newest - self.grace) + round(seconds * 1000)
+            self.watermark = max(self.watermark, min(moved, now - self.grace))
+        for partition, lane in self._lanes.items():
+            lane.silent_seconds += seconds
+            quiet = partition in caught_up and lane.silent_seconds >= self._idle_seconds
+            lane.idle = quiet and not lane.waiting
+
+    def first_waiting(self) -> dict[int, int]:
+        """For each partition with waiting records, the offset of the first."""
+        lanes = self._lanes.items()
+        return {at: lane.waiting[0][0].offsets[0] for at, lane in lanes if lane.waiting}
+
+    def ahead(self) -> set[int]:
+        """The partitions to pause until the others catch up."""
+        share = max(WAITING_BYTES // len(self._lanes), LEAST_LANE_BYTES)
+        for lane in self._lanes.values():
+            lane.ahead = lane.waiting_bytes > (share // 2 if lane.ahead else share)
+        return {partition for partition, lane in self._lanes.items() if lane.ahead}
+
+    def cut(self) -> list[Edit]:
+        return [put(("clock",), (self.watermark, self._newest))]
+
+
+def _refuse_impossible_times(records: Records, now: int) -> None:
+    for place, time in enumerate(records.times):
+        if not records.baskets[place]:
+            continue
+        if time < 0:
+            records.refuse(place, Flaw("unreadable", "the record has no timestamp"))
+        elif time > now + FUTURE_MS:
+            detail = f"its time is {(time - now) // 1000:,} s ahead of the clock, over an hour"
+            records.refuse(place, Flaw("future", detail))
+
+
+def _by_partition(records: Records) -> dict[int, Records]:
+    first = records.partitions[0]
+    if records.partitions.count(first) == records.size:
+        return {first: records}
+    places = defaultdict(list)
+    for place, partition in enumerate(records.partitions):
+        places[partition].append(place)
+    return {partition: records.pick(found) for partition, found in places.items()}
+
+
+def _take_through(lane: Lane, bound: int) -> list[Records]:
+    taken = []
+    while lane.waiting and lane.waiting[0][0].frontiers[0] <= bound:
+        run, size = lane.waiting.popleft()
+        ready = bisect_right(run.frontiers, bound)
+        taken.append(run.between(0, ready))
+        if ready < run.size:
+            lane.waiting.appendleft((run.between(ready, run.size), size))
+        else:
+            lane.waiting_bytes -= size
+    return taken

@@ -1,0 +1,188 @@
+"""The way of a record into a pane: wait its turn in event time, be gathered, be added."""
+
+import sys
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Collection
+
+from consumer.settings import WindowSettings
+from consumer.windows.count_panes import CountPanes
+from consumer.windows.event_clock import EventClock
+from consumer.windows.events import Changes, Event, Expired
+from consumer.windows.expiry import KeyExpiry
+from consumer.windows.gathering import Gatherer
+from consumer.windows.records import DeadLetter, Flaw, Records
+from consumer.windows.rows import Rows
+from consumer.windows.time_panes import TimePanes
+from consumer.windows.view import iso_time
+
+KEYED_ROWS = ("filling", "open", "window")
+
+
+class Intake:
+    """Takes a shard's records, and gives up what they changed at each `cut`.
+
+    Every record ends as part of a basket in a pane, a counted skip, or a dead letter. Times are
+    in milliseconds since the epoch.
+    """
+
+    def __init__(
+        self, window: WindowSettings, gap_seconds: float | None, open_baskets: int, rows: Rows
+    ) -> None:
+        self._events: list[Event] = []
+        self._dead_letters: list[DeadLetter] = []
+        self._skipped: Counter[str] = Counter()
+        self._baskets = 0
+        self._panes = (
+            TimePanes(window.pane_ms, window.panes, rows, self._events)
+            if window.pane_ms
+            else CountPanes(window.baskets_per_pane, window.per_key, rows, self._events)
+        )
+        self._clock = EventClock(window, rows) if window.pane_ms or gap_seconds else None
+        self._gatherer: Gatherer | None = None
+        if self._clock and gap_seconds:
+            gap = max(round(gap_seconds * 1000), 1)
+            grace, watermark = self._clock.grace, self._clock.watermark
+            self._gatherer = Gatherer(gap, grace, watermark, open_baskets, rows)
+        self._expiry: KeyExpiry | None = None
+        if window.key_expiry_seconds:
+            keys = (name[1] for name in rows if name[0] in KEYED_ROWS)
+            self._expiry = KeyExpiry(window.key_expiry_seconds, keys)
+        self.read: dict[int, int] = {}
+        """For each partition, the offset after the last that was read."""
+
+    @property
+    def events(self) -> int:
+        """How many events wait for the next cut."""
+        return len(self._events)
+
+    @property
+    def has_news(self) -> bool:
+        """Whether the clock alone has changed anything that a reader could see."""
+        return bool(self._events or self._baskets)
+
+    @property
+    def open_baskets(self) -> int:
+        return len(self._gatherer or ())
+
+    def add_partition(self, partition: int, offset: int) -> None:
+        self.read[partition] = offset
+        if self._clock:
+            self._clock.add_partition(partition)
+
+    def add(self, records: Records, now: int) -> None:
+        if self._clock:
+            self._clock.hold(records, now, self._late_before())
+            self._flow(self._clock, now)
+            return
+        if isinstance(self._panes, CountPanes):
+            self._panes.note_positions(self.read)
+        self._admit(records)
+
+    def tick(self, seconds: float, caught_up: Collection[int], now: int) -> None:
+        """Count `seconds` spent connected and reading, after which `caught_up` had no more."""
+        if self._clock:
+            self._clock.tick(seconds, caught_up, now)
+            self._flow(self._clock, now)
+        if not self._expiry or not (caught_up or self._expiry.has_heard):
+            return  # input is held up, so no key can be called quiet
+        for key in self._expiry.tick(seconds):
+            self._panes.forget(key)
+            self._events.append(Expired(key))
+
+    def finish(self, seal_unfilled: bool) -> None:
+        """The input has ended for good: close every basket and seal every time pane."""
+        if self._gatherer is not None:
+            self._gatherer.advance(sys.maxsize)
+            self._add_to_panes(self._gatherer.take_closed())
+        if isinstance(self._panes, TimePanes):
+            self._panes.advance(self._panes.last_seal)
+        elif seal_unfilled:
+            self._panes.seal_unfilled()
+
+    def ahead(self) -> set[int]:
+        """The partitions to pause, because their records only pile up waiting for the others."""
+        return self._clock.ahead() if self._clock else set()
+
+    def positions(self) -> dict[int, int]:
+        """Where reading would resume after a commit."""
+        return self.read | (self._clock.first_waiting() if self._clock else {})
+
+    def cut(self) -> Changes:
+        stages = (self._panes, self._gatherer, self._clock)
+        edits = [edit for stage in stages if stage is not None for edit in stage.cut()]
+        changes = Changes(
+            self._events.copy(),
+            edits,
+            self._dead_letters,
+            self._skipped,
+            self._baskets,
+            self.positions(),
+        )
+        self._events.clear()
+        self._dead_letters, self._skipped, self._baskets = [], Counter(), 0
+        return changes
+
+    def _flow(self, clock: EventClock, now: int) -> None:
+        """Admit what the clock releases, sealing each pane at the very record that ends it."""
+        records, start = clock.release(now), 0
+        while records and start < records.size:
+            self._advance(records.frontiers[start] - clock.grace)
+            stop = records.size
+            if isinstance(self._panes, TimePanes):
+                stop = bisect_left(records.frontiers, self._panes.next_seal + clock.grace, start)
+            self._admit(records.between(start, stop))
+            start = stop
+        self._advance(clock.watermark)
+
+    def _advance(self, watermark: int) -> None:
+        if self._gatherer is not None:
+            self._gatherer.advance(watermark)
+            self._add_to_panes(self._gatherer.take_closed())
+        if isinstance(self._panes, TimePanes):
+            self._panes.advance(watermark)
+
+    def _admit(self, records: Records) -> None:
+        if isinstance(self._panes, TimePanes):
+            self._refuse_late(records, self._panes.start)
+        if not all(records.baskets):
+            records = self._without_flawed(records)
+        if self._expiry:
+            self._expiry.hear(records.keys)
+        if self._gatherer is None:
+            self._add_to_panes(records)
+        else:
+            self._dead_letters += self._gatherer.add(records)
+            self._add_to_panes(self._gatherer.take_closed())
+
+    def _add_to_panes(self, records: Records | None) -> None:
+        if records and records.size:
+            self._panes.add(records)
+            self._baskets += records.size
+            if self._expiry and self._gatherer is not None:
+                self._expiry.hear(records.keys)
+
+    def _late_before(self) -> int:
+        """A record older than this would land before the window's start."""
+        if isinstance(self._panes, CountPanes):
+            return 0
+        return self._panes.start - (0 if self._gatherer is None else self._gatherer.gap)
+
+    def _refuse_late(self, records: Records, start: int) -> None:
+        if min(records.times) >= (late_before := self._late_before()):
+            return
+        for place, time in enumerate(records.times):
+            if time < late_before and records.baskets[place]:
+                detail = f"its time is {iso_time(time)}; the window starts at {iso_time(start)}"
+                records.refuse(place, Flaw("late", detail))
+
+    def _without_flawed(self, records: Records) -> Records:
+        sound = []
+        for place, flaw in enumerate(records.flaws):
+            if flaw is None:
+                sound.append(place)
+            elif flaw.detail is None:
+                self._skipped[flaw.reason] += 1
+            else:
+                self._dead_letters.append(DeadLetter(records.sources[place], flaw))
+        return records.pick(sound)

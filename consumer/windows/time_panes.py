@@ -1,0 +1,138 @@
+"""Time panes: baskets sorted by when they happened, and sealed by the watermark."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from consumer.windows.events import Advanced, Event, Filled, Pending
+from consumer.windows.records import Key, Records
+from consumer.windows.rows import Edit, Rows, delete, fields_of, put, rows_of
+
+
+class Reach(NamedTuple):
+    """The run of sealed panes that windows cover. It holds none before the first seal."""
+
+    first: int = 0
+    last: int = -1
+
+    @classmethod
+    def restore(cls, rows: Rows, panes: int) -> Self:
+        stored = cls(*fields_of(rows, ("reach",), ()))
+        return stored.slid_to(stored.last, panes)
+
+    def slid_to(self, last: int, panes: int) -> Self:
+        """`first` never retreats: a window that was made longer can't get old panes back."""
+        return type(self)(max(self.first, last - panes + 1), last)
+
+
+@dataclass(slots=True)
+class Tray:
+    """One key's baskets in one pane that no tree holds yet."""
+
+    baskets: list[bytes] = field(default_factory=list)
+    logged: int = 0
+
+
+class TimePanes:
+    """Appends `Filled` and `Advanced` to `events` as the watermark seals panes."""
+
+    def __init__(self, pane_ms: int, panes: int, rows: Rows, events: list[Event]) -> None:
+        self._pane_ms = pane_ms
+        self._panes = panes
+        self._events = events
+        self._reach = Reach.restore(rows, panes)
+        self._open: defaultdict[int, defaultdict[Key, Tray]] = defaultdict(
+            lambda: defaultdict(Tray)
+        )
+        self._pending: Counter[Key] = Counter()
+        self._recounted: set[Key] = set()
+        self._touched: set[tuple[int, Key]] = set()
+        self._deleted: list[Edit] = []
+        for (key, pane), _, row in rows_of(rows, "open"):
+            self._open[pane][key] = Tray(list(row.lines), len(row.lines))
+            self._pending[key] += len(row.lines)
+            self._recounted.add(key)
+
+    @property
+    def start(self) -> int:
+        """When the window starts. Anything older is late."""
+        return self._reach.first * self._pane_ms
+
+    @property
+    def next_seal(self) -> int:
+        """The watermark that seals one more pane."""
+        return (self._reach.last + 2) * self._pane_ms
+
+    @property
+    def last_seal(self) -> int:
+        """The watermark that seals every pane that is open now."""
+        return (max(self._open, default=self._reach.last) + 1) * self._pane_ms
+
+    def add(self, records: Records) -> None:
+        """Take baskets that aren't late. One for a sealed pane joins it at the next event."""
+        first, last = min(records.times), max(records.times)
+        if first // self._pane_ms == last // self._pane_ms and records.keys[0] is None:
+            place = (first // self._pane_ms, None)
+            self._open[place[0]][None].baskets += records.baskets
+            self._touched.add(place)
+            self._pending[None] += records.size
+            self._recounted.add(None)
+            return
+        panes = [time // self._pane_ms for time in records.times]
+        for pane, key, basket in zip(panes, records.keys, records.baskets, strict=True):
+            self._open[pane][key].baskets.append(basket)
+        self._touched.update(zip(panes, records.keys, strict=True))
+        self._pending.update(records.keys)
+        self._recounted.update(records.keys)
+
+    def advance(self, watermark: int) -> None:
+        last = watermark // self._pane_ms - 1
+        if last <= self._reach.last:
+            return
+        self._hand_over(self._reach.last)
+        for pane in sorted(pane for pane in self._open if pane <= last):
+            self._seal_through(pane - 1)
+            self._hand_over(pane)
+            self._seal_through(pane)
+        self._seal_through(last)
+
+    def forget(self, key: Key) -> None:
+        for pane, trays in self._open.items():
+            if trays.pop(key, None):
+                self._deleted.append(delete(("open", key, pane)))
+        self._pending.pop(key, None)
+        self._recounted.discard(key)
+
+    def cut(self) -> list[Edit]:
+        self._hand_over(self._reach.last)
+        self._report_pending()
+        edits, self._deleted = self._deleted, []
+        edits.append(put(("reach",), self._reach))
+        for pane, key in self._touched:
+            if pane in self._open and (tray := self._open[pane].get(key)):
+                fresh = tray.baskets[tray.logged :]
+                edits.append(Edit(("open", key, pane), b"null", fresh, tray.logged))
+                tray.logged = len(tray.baskets)
+        self._touched.clear()
+        return edits
+
+    def _hand_over(self, last: int) -> None:
+        """Give the windows all baskets of the panes up to `last`."""
+        for pane in [pane for pane in self._open if pane <= last]:
+            for key, tray in self._open.pop(pane).items():
+                self._events.append(Filled(key, pane, tray.baskets))
+                self._pending[key] -= len(tray.baskets)
+                self._recounted.add(key)
+                if tray.logged:
+                    self._deleted.append(delete(("open", key, pane)))
+
+    def _seal_through(self, last: int) -> None:
+        if last > self._reach.last:
+            self._reach = self._reach.slid_to(last, self._panes)
+            self._report_pending()
+            self._events.append(Advanced(last))
+
+    def _report_pending(self) -> None:
+        if self._recounted:
+            self._events.append(Pending({key: self._pending[key] for key in self._recounted}))
+            self._recounted.clear()

@@ -1,0 +1,71 @@
+"""A window at one moment: what to mine, and what a result says of it."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple, Self
+
+from consumer.windows.events import Span
+from miner import PaneTree, Snapshot, WindowTree
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+LAST_TIME = (datetime.max.replace(tzinfo=UTC) - EPOCH) // timedelta(milliseconds=1)
+
+Description = dict[str, Any]
+"""A result's `window`, as `messages.WindowDescription` defines it."""
+
+
+class View(NamedTuple):
+    snapshot: Snapshot
+    description: Description
+    panes: Sequence[Sequence[PaneTree]]
+
+    @classmethod
+    def of(cls, panes: Sequence[Sequence[PaneTree]], description: Description) -> Self:
+        """A view of panes that no window holds."""
+        return cls(WindowTree(panes=max(len(panes), 1)).hold(panes), description, panes)
+
+
+def describe(
+    panes: range,
+    baskets: int,
+    pending: int,
+    times: tuple[int, int] | None = None,
+    offsets: dict[str, list[int]] | None = None,
+) -> Description:
+    return {
+        "first_pane": panes[0] if panes else None,
+        "last_pane": panes[-1] if panes else None,
+        "baskets": baskets,
+        "pending": pending,
+        "start": times and iso_time(times[0]),
+        "end": times and iso_time(times[1]),
+        "offsets": offsets,
+    }
+
+
+def times_of(spans: Sequence[Span]) -> tuple[int, int] | None:
+    if not spans:
+        return None
+    return min(span.oldest for span in spans), max(span.newest for span in spans)
+
+
+def offsets_of(spans: Sequence[Span]) -> dict[str, list[int]]:
+    """Each partition's range over consecutive panes. One that gave nothing has its position."""
+    offsets: dict[int, list[int]] = {}
+    for span in spans:
+        for partition, first, end in span.ranges:
+            known = offsets.get(partition)
+            if known is None or known[0] == known[1]:
+                offsets[partition] = [first, end]
+            elif first < end:
+                known[1] = end
+    return {str(partition): offsets[partition] for partition in sorted(offsets)}
+
+
+def iso_time(time: int) -> str | None:
+    """None for a timestamp that is missing, or that no calendar has."""
+    if not 0 <= time <= LAST_TIME:
+        return None
+    moment = EPOCH + timedelta(milliseconds=time)
+    precision = "milliseconds" if moment.microsecond else "seconds"
+    return moment.isoformat(timespec=precision).replace("+00:00", "Z")
