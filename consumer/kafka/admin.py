@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple, Protocol
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import ConfigResource, ResourceType
+from confluent_kafka.admin import ConfigResource, ResourceType  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
 from consumer.kafka.clients import Clients
@@ -46,7 +46,7 @@ class KafkaAdmin:
             TopicCollection([topic]), request_timeout=TIMEOUT_SECONDS
         )
         found = self._wait(asked, f"describe the topic {topic}", KafkaError.UNKNOWN_TOPIC_OR_PART)
-        return found and Topic(str(found.topic_id), len(found.partitions))  # type: ignore[no-any-return]
+        return Topic(str(found.topic_id), len(found.partitions)) if found else None
 
     def config(self, topic: str) -> Mapping[str, str]:
         asked = self._client.describe_configs(

@@ -1,0 +1,32 @@
+"""A refused record, as it goes to the dead-letter topic."""
+
+from contextlib import suppress
+
+from confluent_kafka import Message
+
+from consumer.kafka.transactions import Headers, Outgoing
+
+DETAIL_CHARACTERS = 500
+HEADER_FRAME_BYTES = 10
+
+
+def dead_letter(source: Message, reason: str, detail: str, topic: str, room: int) -> Outgoing:
+    """The record's own key, value and headers, and after those its origin and the reason."""
+    printable = (each if each.isprintable() else ascii(each)[1:-1] for each in detail)
+    ours: Headers = [
+        ("panemine.reason", reason),
+        ("panemine.detail", "".join(printable)[:DETAIL_CHARACTERS]),
+        ("panemine.topic", source.topic()),
+        ("panemine.partition", str(source.partition())),
+        ("panemine.offset", str(source.offset())),
+        ("panemine.timestamp", str(source.timestamp()[1])),
+    ]
+    headers = ours
+    with suppress(UnicodeError, SystemError):  # the client can't give a name that isn't UTF-8
+        headers = [*(source.headers() or ()), *ours]
+    size = len(source) + len(source.key() or b"")
+    size += sum(len(name.encode()) + len(text or "") + HEADER_FRAME_BYTES for name, text in headers)
+    if size + 3 * DETAIL_CHARACTERS > room:  # a character may take four bytes
+        omitted = f"the record's {size:,} bytes don't fit this topic: read it at its origin"
+        return Outgoing(topic, None, b"", headers=[*ours, ("panemine.omitted", omitted)])
+    return Outgoing(topic, source.key(), source.value(), headers=headers)

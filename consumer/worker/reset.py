@@ -1,0 +1,75 @@
+"""Forgets the stored window, so that the next worker starts from the earliest input."""
+
+import threading
+from contextlib import closing, suppress
+
+from consumer.changelog import manifest
+from consumer.changelog.manifest import Manifest
+from consumer.changelog.reader import ChangelogReader
+from consumer.changelog.shape import PARTITIONS
+from consumer.errors import Failure
+from consumer.kafka.admin import KafkaAdmin
+from consumer.kafka.clients import Clients
+from consumer.kafka.lookout import end_offsets
+from consumer.kafka.topics import require_input, shard_count
+from consumer.kafka.transactions import Outgoing, Transactions, transactional_id
+from consumer.settings import Settings
+
+PATIENCE_SECONDS = 300.0
+BATCH_BYTES = 16_384
+
+
+def reset(settings: Settings) -> None:
+    """Each shard is wiped in one transaction, so an interrupted reset can simply be run again."""
+    clients = Clients(settings)
+    clients.require_broker(timeout=10)
+    admin = KafkaAdmin(clients)
+    if members := admin.members(settings.name):
+        raise Failure(
+            f"the group {settings.name} still has {members} worker(s): stop them first "
+            "(one that was killed stays a member until its session times out)"
+        )
+    if (changelog := admin.describe(settings.changelog_topic)) is None:
+        return
+    shards = shard_count(settings, require_input(admin, settings))
+    if changelog.partitions < shards:
+        admin.grow(settings.changelog_topic, shards)
+    control = admin.describe(settings.control_topic)
+    with closing(clients.reader()) as reader:
+        partitions = range(control.partitions if control else 0)
+        control_ends = end_offsets(reader, settings.control_topic, partitions) if control else {}
+
+    give_up = threading.Event()
+    timer = threading.Timer(PATIENCE_SECONDS, give_up.set)
+    timer.daemon = True
+    timer.start()
+    for shard in range(max(shards, changelog.partitions)):
+        _wipe(clients, settings, (shard, shards), control_ends, give_up)
+    timer.cancel()
+
+
+def _wipe(
+    clients: Clients,
+    settings: Settings,
+    place: tuple[int, int],
+    control_ends: dict[int, int],
+    give_up: threading.Event,
+) -> None:
+    shard, shards = place
+    topic, id = settings.changelog_topic, transactional_id(settings.name, shard)
+    with (
+        closing(Transactions(clients, id, BATCH_BYTES, lambda: None, give_up)) as transactions,
+        ChangelogReader(clients, topic, shard, give_up) as reader,
+    ):
+        transactions.fence()
+        start, end = reader.extent()
+        stored = reader.read(start, end)
+        # Requests that wait are still answered, if this shard knows which those are.
+        blank = Manifest(control_offsets=control_ends, floor=end)
+        with suppress(Failure):
+            old = Manifest.from_records(stored)
+            if old.shape is None or old.shape.get(PARTITIONS, 1) == shards:
+                blank.control_offsets = old.control_offsets
+        records = [(key, None) for key in stored.keys() - {manifest.KEY}]
+        outgoing = [Outgoing(topic, *record, shard) for record in [*records, blank.to_record()]]
+        transactions.commit(outgoing, [])
