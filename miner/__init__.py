@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from miner.loading import load_kernels
     from miner.panes.baskets import Packed, pack, unpack
     from miner.panes.tree import PaneTree
-    from miner.patterns import Pattern, Rule
-    from miner.result import Result
+    from miner.results.patterns import Pattern, Rule
+    from miner.results.result import Result
     from miner.snapshot import Snapshot
     from miner.window import WindowTree
 
@@ -46,9 +46,9 @@ _MODULE_OF = {
     "unpack": "panes.baskets",
     "load_kernels": "loading",
     "PaneTree": "panes.tree",
-    "Pattern": "patterns",
-    "Rule": "patterns",
-    "Result": "result",
+    "Pattern": "results.patterns",
+    "Rule": "results.patterns",
+    "Result": "results.result",
     "Snapshot": "snapshot",
     "WindowTree": "window",
 }

@@ -3,3 +3,6 @@
 MAX_BASKET_ITEMS = 10_000
 MAX_ITEM_BYTES = 1_024
 MAX_WINDOW_BASKETS = 2**31 - 1
+
+# Bounds the patterns that a search holds, and again its stacks, unless `max_bytes` allows more.
+MAX_SEARCH_BYTES = 512 * 2**20

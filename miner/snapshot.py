@@ -1,6 +1,79 @@
+"""A window at one moment, and the queries on it."""
+
+import threading
+from collections.abc import Mapping
+
+import numpy as np
+
+from miner.budget import Budget
+from miner.header import HeldTree, Vocabulary
+from miner.kinds.contrast import mine_contrast
+from miner.kinds.counted import mine_counted
+from miner.kinds.rules import mine_rules
+from miner.kinds.weighted import mine_weighted
+from miner.machine.compiling import Array
+from miner.query import Query
+from miner.results.encoding import most_bytes, rows_as_json
+from miner.results.result import Result
+from miner.results.table import Table
+from miner.search.scope import Scope
+from miner.weights import Weights, as_weights
+
+
 class Snapshot:
-    def __init__(self, panes, vocabulary, counts):
+    """Immutable: any number of threads may mine it while its window slides on."""
+
+    __slots__ = ("baskets", "counts", "items", "nbytes", "panes", "vocabulary")
+
+    def __init__(
+        self, panes: tuple[tuple[HeldTree, ...], ...], vocabulary: Vocabulary, counts: Array
+    ) -> None:
         self.panes, self.vocabulary, self.counts = panes, vocabulary, counts
-        self.baskets = sum(len(held.tree) for pane in panes for held in pane)
-        self.items = int((counts > 0).sum())
-        self.nbytes = vocabulary.nbytes + sum(held.tree.nbytes for pane in panes for held in pane)
+        trees = [held for pane in panes for held in pane]
+        self.baskets = sum(len(held.tree) for held in trees)
+        self.items = int(np.count_nonzero(counts))
+        header_bytes = vocabulary.nbytes + counts.nbytes
+        self.nbytes = header_bytes + sum(tree.nbytes + numbers.nbytes for tree, numbers in trees)
+
+    def mine(
+        self,
+        query: Query,
+        weights: Weights | Mapping[str, float] | None = None,
+        *,
+        default_weight: float | None = None,
+        cancel: threading.Event | None = None,
+        max_bytes: int | None = None,
+        threads: int | None = None,
+    ) -> Result:
+        """The complete answer, in order, on `threads` threads (default: every usable core).
+
+        Raises ValueError for a weighted query without weights; LimitExceeded past the query's
+        limits, or if its JSON would be over `max_bytes`; and Cancelled once `cancel` is set.
+        """
+        budget = Budget(query, cancel, max_bytes, threads)
+        budget.check_time()
+        scope = Scope(self.panes, self.vocabulary, self.counts, self.baskets, budget)
+        scope = scope.newest(query.last_panes)
+        scope = scope.without(scope.numbers(query.exclude))
+        match query.kind:
+            case "weighted":
+                table = mine_weighted(query, scope, as_weights(weights, default_weight))
+            case "rules":
+                table = mine_rules(query, scope)
+            case "contrast":
+                table = mine_contrast(query, scope)
+            case shape:
+                table = mine_counted(query, scope, shape)
+        table = table._replace(order=table.order[: query.top_k])
+        _check_size(table, budget)
+        return Result(table, scope.baskets)
+
+
+def _check_size(table: Table, budget: Budget) -> None:
+    budget.check_answer(len(table.order), 0)
+    if budget.max_bytes is not None and most_bytes(table) > budget.max_bytes:
+        size = 1
+        for _, ends in rows_as_json(table, table.columns):
+            size += int(ends[-1])
+            budget.check_time()
+            budget.check_answer(0, size)

@@ -4,7 +4,7 @@ A sequence is read as a string of bits: its scores, then its items. Each round p
 bits of the sequences that still tie into one word each, and lets numpy's vector sort order those.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,11 +27,16 @@ class Sequences(NamedTuple):
 
 
 def sorted_order(
-    sequences: Sequences, distinct: int, scores: Sequence[Array] = (), among: Array | None = None
+    sequences: Sequences,
+    distinct: int,
+    scores: Sequence[Array] = (),
+    among: Array | None = None,
+    check: Callable[[], None] = lambda: None,
 ) -> Array:
     """The numbers of the sequences (or those `among` them): by descending scores, then by items.
 
-    Items are below `distinct`. Scores are int64 columns, most significant first.
+    Items are below `distinct`. Scores are int64 columns, most significant first. Equal
+    sequences keep their order. `check` is called before each round, and may raise.
     """
     keys = np.arange(len(sequences.starts)) if among is None else among.copy()
     order = np.zeros(len(keys), np.uint32)
@@ -41,6 +46,7 @@ def sorted_order(
     score, best, score_bits = next(columns, (_NO_SCORE, 0, 0))
     ties, bits_read = 1, 0
     while len(keys):
+        check()
         room = min(_KEY_BITS - number_bits - (ties - 1).bit_length(), _KEY_BITS - item_bits)
         taken = min(room, score_bits)
         score_bits -= taken
@@ -92,11 +98,11 @@ def _append_items(
     surplus = stop * item_bits - bits_read - width
     for at in range(len(keys)):
         number = keys[at] & ((1 << number_bits) - 1)
-        start, length = np.int64(starts[number]), np.int64(lengths[number])
+        start, last = starts[number], lengths[number] - 1
         bits = 0
         for place in range(first, stop):
-            item = items[np.uint64(start + min(place, length - 1))]
-            bits = bits << item_bits | (item + 1) * (place < length)
+            item = items[np.uint64(start + min(place, last))]
+            bits = bits << item_bits | (item + 1) * (place <= last)
         bits = bits >> surplus & ((1 << width) - 1)
         keys[at] = (keys[at] >> number_bits << width | bits) << number_bits | number
 

@@ -1,5 +1,6 @@
 """What each item is worth, for weighted queries."""
 
+import math
 from collections.abc import Mapping
 from decimal import Decimal
 from numbers import Real
@@ -14,12 +15,8 @@ class Weights:
     """An immutable table of weights, with an optional default for the items that it lacks."""
 
     def __init__(self, by_item: Mapping[str, float], default: float | None = None) -> None:
-        self._by_item: dict[str, float] = {}
-        for item, weight in by_item.items():
-            name = _item_name(item)
-            value = _checked(weight, f"the weight of {name!r}")
-            if self._by_item.setdefault(name, value) != value:
-                raise ValueError(f"{name!r} has two different weights")
+        table = dict(by_item)
+        self._by_item = table if _is_plain(table) else _checked_table(table)
         self._default = None if default is None else _checked(default, "the default weight")
 
     @property
@@ -38,6 +35,47 @@ class Weights:
         merged = Weights({}, self._default)
         merged._by_item = self._by_item | Weights(by_item)._by_item
         return merged
+
+
+# Callers who pass a mapping mostly pass the same one each time. Comparing it with the last is
+# far quicker than checking it, and lets windows keep the weights that they have looked up.
+_last_used: Weights | None = None
+
+
+def as_weights(weights: Weights | Mapping[str, float] | None, default: float | None) -> Weights:
+    """The weights that `mine` was given, in whichever form."""
+    global _last_used
+    if not isinstance(weights, Weights) or default not in (None, weights.default):
+        by_item = weights._by_item if isinstance(weights, Weights) else weights
+        by_item = by_item if isinstance(by_item, dict) else {} if by_item is None else dict(by_item)
+        weights = _last_used
+        if weights is None or weights.default != default or weights._by_item != by_item:
+            weights = _last_used = Weights(by_item, default)
+    if not len(weights) and weights.default is None:
+        raise ValueError("a weighted query needs weights, or a default weight")
+    return weights
+
+
+def _is_plain(by_item: Mapping[str, float]) -> bool:
+    """Whether the table is sound as it is, checked without a Python loop."""
+    items, weights = by_item.keys(), by_item.values()
+    return (
+        set(map(type, items)) == {str}
+        and set(map(type, weights)) <= {float, int}
+        and min(weights) >= SMALLEST_WEIGHT
+        and max(weights) <= LARGEST_WEIGHT
+        and not math.isnan(sum(weights))
+    )
+
+
+def _checked_table(by_item: Mapping[str, float]) -> dict[str, float]:
+    table: dict[str, float] = {}
+    for item, weight in by_item.items():
+        name = _item_name(item)
+        value = _checked(weight, f"the weight of {name!r}")
+        if table.setdefault(name, value) != value:
+            raise ValueError(f"{name!r} has two different weights")
+    return table
 
 
 def _item_name(item: object) -> str:

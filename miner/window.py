@@ -12,7 +12,7 @@ from miner.limits import MAX_WINDOW_BASKETS
 from miner.panes.baskets import pack
 from miner.panes.tree import PaneTree
 from miner.query import Query
-from miner.result import Result
+from miner.results.result import Result
 from miner.snapshot import Snapshot
 from miner.weights import Weights
 

@@ -14,7 +14,9 @@ I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 
 def cpu_has(feature: str) -> bool:
     """Whether the CPU that kernels are compiled for has this LLVM feature."""
-    features: str = cpu_target.target_context.codegen().magic_tuple()[2]
+    _, name, features = cpu_target.target_context.codegen().magic_tuple()
+    if feature == "bmi2" and name in ("bdver4", "znver1", "znver2"):
+        return False  # they have it, but as microcode that is slower than doing without
     return f"+{feature}" in features.split(",")
 
 
@@ -88,3 +90,9 @@ def eight_bytes(code: Code, text: Any, at: Any) -> Any:
 def multiply_add(code: Code, left: Any, right: Any, addend: Any) -> Any:
     """`left * right + addend`, rounded once."""
     return code.builder.fma(left, right, addend)
+
+
+@instruction(types.int64)
+def extract_bits(code: Code, word: Any, mask: Any) -> Any:
+    """The bits of `word` where `mask` has ones, moved together at the bottom. Needs BMI2."""
+    return code.call("llvm.x86.bmi.pext.64", I64, word, mask)

@@ -160,7 +160,7 @@ def _survey(paths: Array, nodes: Array, items: Array, counts: Array, stretches: 
     at, baskets, total, length, longest = 0, 0, 0, 0, 0
     for number in range(len(paths)):
         path = paths[number]
-        shared, fresh = np.int64(path.shared), np.int64(path.fresh)
+        shared, fresh = path.shared + 0, path.fresh + 0  # as signed
         if shared > (length if number % STRETCH_PATHS else 0) or not path.baskets:
             return -1
         if not 0 < shared + fresh <= len(items) or at + fresh > len(nodes):

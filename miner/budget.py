@@ -1,0 +1,71 @@
+"""What one query may spend: time, threads, patterns and memory."""
+
+import threading
+import time
+
+from miner.errors import Cancelled, LimitExceeded
+from miner.limits import MAX_SEARCH_BYTES
+from miner.machine.threads import usable_cores
+from miner.query import Query
+
+# Waking a thread for less work than this costs more than it saves.
+_THREAD_WORTH_NANOSECONDS = 200_000
+
+
+class Budget:
+    """Each check raises LimitExceeded, saying what to tighten, or Cancelled."""
+
+    def __init__(
+        self,
+        query: Query,
+        cancel: threading.Event | None,
+        max_bytes: int | None,
+        threads: int | None,
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be 1 or more, not {threads}")
+        self.threads = threads or usable_cores()
+        self.max_bytes = max_bytes
+        self._query, self._cancel = query, cancel
+        self._deadline = time.monotonic() + query.timeout_seconds
+
+    def threads_for(self, nanoseconds: float) -> int:
+        """How many threads are worth using for about this much work."""
+        return max(1, min(self.threads, int(nanoseconds // _THREAD_WORTH_NANOSECONDS)))
+
+    def check_time(self) -> None:
+        if self._cancel is not None and self._cancel.is_set():
+            raise Cancelled("the query was cancelled")
+        if time.monotonic() > self._deadline:
+            seconds = self._query.timeout_seconds
+            raise self.refusal(f"mining took longer than timeout_seconds ({seconds:g})")
+
+    def check_answer(self, patterns: int, json_bytes: int) -> None:
+        """Check what is certain to be in the answer."""
+        if patterns > self._query.max_patterns:
+            most = self._query.max_patterns
+            raise self.refusal(f"the answer has more than max_patterns ({most:,})")
+        if self.max_bytes is not None and json_bytes > self.max_bytes:
+            raise self.refusal(f"the answer is larger than {self.max_bytes:,} bytes")
+
+    def check_memory(self, size: int) -> None:
+        most = max(MAX_SEARCH_BYTES, self.max_bytes or 0)
+        if size > most:
+            raise self.refusal(f"the search needs more than {most:,} bytes of memory")
+
+    def refusal(self, problem: str) -> LimitExceeded:
+        query = self._query
+        if query.kind == "weighted":
+            threshold = "min_weighted_count or min_weighted_support"
+        else:
+            threshold = "min_count or min_support"
+        advice = [f"raise {threshold}", "lower max_length"]
+        if query.min_length > 1:
+            advice.append("lower min_length")
+        if query.top_k is not None:
+            advice.append("lower top_k")
+        elif query.kind in ("weighted", "closed", "frequent"):
+            advice.append("set top_k")
+        return LimitExceeded(
+            f"{problem}: {', '.join(advice)}, or narrow it with include or exclude"
+        )

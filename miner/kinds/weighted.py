@@ -1,0 +1,99 @@
+"""Patterns by weighted count: searched in floats, then settled in exact decimals."""
+
+import bisect
+import math
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from miner.kinds.common import as_typed, ranked, task_for, wanted
+from miner.kinds.counted import mine_counted
+from miner.kinds.decimals import exactly_weighed
+from miner.machine.compiling import Array
+from miner.query import Query
+from miner.results.table import Table
+from miner.search.collecting import Answer
+from miner.search.found import Found
+from miner.search.plan import find_all, find_best
+from miner.search.scope import Scope
+from miner.weights import Weights
+
+_ROUNDING = 2.0**-51  # four times the most that one operation on floats loses
+_LARGEST_THRESHOLD = Fraction(10**150)
+
+
+def mine_weighted(query: Query, scope: Scope, table: Weights) -> Table:
+    weights = scope.vocabulary.weights(table, len(scope.counts))
+    unweighted = (np.isnan(weights) & (scope.counts > 0)).nonzero()[0]
+    scope = scope.without(unweighted)
+    if query.min_weighted_support is None:
+        threshold = as_typed(query.min_weighted_count or 0)
+    else:
+        threshold = as_typed(query.min_weighted_support) * scope.baskets
+    threshold = min(threshold, _LARGEST_THRESHOLD)
+    in_use = weights[scope.counts > 0]
+    if len(in_use) and 0 < in_use.min() == in_use.max():
+        answer = _with_one_weight(query, scope, as_typed(in_use[0]), threshold)
+    else:
+        answer = _with_many_weights(query, scope, weights, threshold)
+    return answer._replace(unweighted_items=len(unweighted))
+
+
+def _with_one_weight(query: Query, scope: Scope, weight: Fraction, threshold: Fraction) -> Table:
+    """These are just the frequent patterns."""
+    least = min(max(1, math.ceil(threshold / weight)), scope.baskets + 1)
+    answer = mine_counted(query, scope, "frequent", least)
+    counts = answer.columns["count"]
+    answer.columns["weight"] = np.full(len(counts), float(weight))
+    answer.columns["weighted_count"] = counts * float(weight.numerator) / float(weight.denominator)
+    return answer
+
+
+def _with_many_weights(query: Query, scope: Scope, weights: Array, threshold: Fraction) -> Table:
+    slack = (scope.longest + 8) * _ROUNDING
+    task = task_for(query, scope, "frequent", float(threshold) * (1 - slack))
+    task = replace(task, weights=weights, slack=slack)
+    certain = float(threshold) * (1 + slack)
+    if k := wanted(query):
+        found = find_best(task, k, partial(_are_ties_exact, weights, scope.longest, slack))
+    else:
+        found = find_all(task, Answer(task.floor, certain, scope.budget))
+    exact = exactly_weighed(found, weights[found.numbers])
+    order = ranked(found.patterns, len(found.names), exact.scores, scope.budget)
+
+    def misses(pattern: int) -> bool:
+        return _weighted_count(found, weights, pattern) < threshold
+
+    doubtful = int(np.count_nonzero(found.scores < certain * (1 + 2 * slack)))
+    order = order[: bisect.bisect(order, False, lo=len(order) - doubtful, key=misses)]
+    columns = {
+        "count": found.counts,
+        "support": found.counts / max(1, scope.baskets),
+        "weight": exact.weights,
+        "weighted_count": exact.weighted_counts,
+    }
+    return Table(found.names, found.patterns, columns, order)
+
+
+def _weighted_count(found: Found, weights: Array, pattern: int) -> Fraction:
+    items, starts, lengths = found.patterns
+    own = weights[found.numbers[items[starts[pattern] :][: lengths[pattern]]]]
+    return sum(map(as_typed, own), Fraction()) * int(found.counts[pattern]) / len(own)
+
+
+def _are_ties_exact(weights: Array, longest: int, slack: float, found: Found, score: float) -> bool:
+    """Whether no other weighted count can lie within rounding of this one.
+
+    Each is a whole number of the weights' common unit, divided by a length.
+    """
+    if not score:
+        return True
+    decimals = [as_typed(weight) for weight in np.unique(weights[found.numbers])]
+    unit = Fraction(
+        math.gcd(*(decimal.numerator for decimal in decimals)),
+        math.lcm(*(decimal.denominator for decimal in decimals)),
+    )
+    tie = _weighted_count(found, weights, int(np.abs(found.scores - score).argmin())) / unit
+    return bool(unit / (tie.denominator * longest) > 16 * slack * score)

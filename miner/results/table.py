@@ -1,0 +1,20 @@
+"""An answer in columns."""
+
+from typing import NamedTuple
+
+from miner.machine.compiling import Array
+from miner.sorting import Sequences
+
+
+class Table(NamedTuple):
+    """The answer is rows `order` of the other fields, which may hold more rows than that.
+
+    Items are places in `names`. For rules, `patterns` holds the antecedents.
+    """
+
+    names: list[str]
+    patterns: Sequences
+    columns: dict[str, Array]  # the numeric fields, in the order of the JSON; NaN is null
+    order: Array
+    consequents: Array | None = None
+    unweighted_items: int | None = None

@@ -1,0 +1,73 @@
+"""Shares one walk between threads.
+
+While a thread is idle, the busy walkers pause often, and one of them splits off half of its
+shallowest remaining branches. So a short walk never leaves the caller's thread, and a lopsided
+one still keeps every thread busy.
+"""
+
+import threading
+from concurrent.futures import Future
+
+from miner.budget import Budget
+from miner.machine import threads
+from miner.search import walkers
+from miner.search.collecting import Collector
+from miner.search.state import Root, Walker
+from miner.search.walk import advance
+
+_EFFORT_BETWEEN_CHECKS = 20_000_000
+_EFFORT_BEFORE_SHARING = 200_000
+
+
+class Crew:
+    def __init__(
+        self, root: Root, collector: Collector, budget: Budget, threads_to_use: int
+    ) -> None:
+        self._root, self._collector, self._budget = root, collector, budget
+        self._goal = root.goal[0]
+        self._lock = threading.Lock()
+        self._helpers: list[Future[None]] = []
+        self._failures: list[BaseException] = []
+        self._idle, self._effort = threads_to_use, 0
+
+    def run(self, walker: Walker) -> None:
+        """Walk to the end, or until the collector has enough. No thread outlives the call."""
+        self._change_idle(-1)
+        self._work(walker)
+        for helper in self._helpers:  # a helper adds its own helpers before it ends
+            try:
+                helper.result()
+            except BaseException as interruption:
+                self._failures.append(interruption)
+        if self._failures:
+            raise self._failures[0]
+
+    def _work(self, walker: Walker) -> None:
+        try:
+            self._walk(walker)
+        except BaseException as failure:
+            self._failures.append(failure)
+        with self._lock:
+            self._change_idle(+1)
+
+    def _walk(self, walker: Walker) -> None:
+        while walker.progress[0]["depth"] >= 0 and not self._failures:
+            self._budget.check_time()
+            walker = walkers.grown(self._root, walker, self._budget)
+            walker = walkers.with_room_for(walker, self._collector.batch_size())
+            spare = advance(self._root, walker)
+            with self._lock:
+                self._collector.add(walkers.output(walker))
+                self._goal["floor"] = self._collector.floor
+                if self._collector.has_enough():
+                    return
+                self._effort += walker.progress[0]["effort"]
+                if self._idle and spare >= 0 and self._effort >= _EFFORT_BEFORE_SHARING:
+                    self._change_idle(-1)
+                    other = walkers.split(self._root, walker, spare)
+                    self._helpers.append(threads.start(self._work, other))
+
+    def _change_idle(self, change: int) -> None:
+        self._idle += change
+        pause_after = _EFFORT_BEFORE_SHARING if self._idle else _EFFORT_BETWEEN_CHECKS
+        self._goal["pause_after"] = pause_after

@@ -1,0 +1,125 @@
+"""Opens a branch by reading the rows that hold its pattern. This suits wide, sparse frames."""
+
+from miner.machine.compiling import Array, inlined
+from miner.machine.vectors import BLOCK_WORDS
+from miner.search.rows import (
+    blocks_for,
+    count_items,
+    fill_vectors,
+    gather,
+    list_holders,
+    place_vectors,
+    prefers_vectors,
+)
+from miner.search.state import (
+    BY_COUNT,
+    NO_ROOM,
+    NOT_CLOSED,
+    OPENED,
+    Record,
+    Root,
+    Walker,
+    absorb,
+    put,
+    sort_candidates,
+)
+
+
+@inlined
+def open_from_rows(root: Root, walker: Walker, depth: int, least: int) -> int:
+    """Give the frame above `depth` its candidates, indexed over its own rows only."""
+    goal, progress = root.goal[0], walker.progress[0]
+    chosen, child = walker.candidates[walker.frames[depth].current], walker.frames[depth + 1]
+    holders = (walker.holders if depth else root.holders)[chosen.at : chosen.at + chosen.count]
+    limit = len(root.items) if goal.is_closed else int(chosen.item)
+    size, kept = gather(root.rows, holders, limit, walker.gathered)
+    rows = walker.gathered[:size]
+    progress.effort += size + 4 * len(holders)
+    count_items(rows, walker.counts)
+    frequent = _take_frequent(rows, limit, walker.counts, least, walker.candidates[child.first :])
+    child.stop = child.end = child.first + frequent
+    child.inherited = 0
+    if goal.is_closed and not _close(root, walker, child, chosen.item):
+        return NOT_CLOSED
+    return _index(root, walker, child, rows, kept)
+
+
+@inlined
+def _take_frequent(rows: Array, limit: int, counts: Array, least: int, out: Array) -> int:
+    """List the items that were counted `least` times, and zero all the counts."""
+    taken, is_few_items = 0, limit <= len(rows)
+    for at in range(limit if is_few_items else len(rows)):
+        item = at if is_few_items else min(rows[at], len(counts) - 1)
+        if counts[item] >= least:
+            put(out[taken], item, counts[item], 0)
+            taken += 1
+        counts[item] = 0
+    return taken
+
+
+@inlined
+def _close(root: Root, walker: Walker, child: Record, chosen: int) -> bool:
+    """Absorb the candidates that are in every row, and move the excluded items to the end.
+
+    Returns False if an excluded item is in every row: its own branch has this closure.
+    """
+    candidates, stop, end = walker.candidates, child.first, child.first
+    for listed in candidates[child.first : child.end]:
+        item, count = listed.item, listed.count
+        if count < child.count:
+            put(candidates[end], item, count, 0)
+            if item < chosen:
+                put(candidates[end], candidates[stop].item, candidates[stop].count, 0)
+                put(candidates[stop], item, count, 0)
+                stop += 1
+            end += 1
+        elif not _holds(walker.patterns[child.pattern :][: child.length], root.items[item].name):
+            if item > chosen:
+                return False
+            absorb(root, walker, child, item)
+    child.stop, child.end = stop, end
+    return True
+
+
+@inlined
+def _holds(names: Array, name: int) -> bool:
+    matches = 0
+    for at in range(len(names)):
+        matches += names[at] == name
+    return matches > 0
+
+
+@inlined
+def _index(root: Root, walker: Walker, child: Record, rows: Array, kept: int) -> int:
+    goal, progress = root.goal[0], walker.progress[0]
+    candidates = walker.candidates[child.first : child.stop]
+    width, blocks, holders = len(candidates), blocks_for(kept), 0
+    if not width or child.length + width < goal.shortest:
+        return OPENED
+    for candidate in candidates:
+        holders += candidate.count
+    listed = walker.candidates[child.first : child.end]
+    pairs = width * (len(listed) - width / 2)
+    with_vectors = prefers_vectors(pairs, len(listed), blocks, holders, len(rows) / kept)
+    sort_candidates(candidates, with_vectors and goal.order == BY_COUNT)
+    child.blocks = blocks if with_vectors else 0
+    if not goal.is_closed and (width == 1 or child.length + 1 == goal.longest):
+        return OPENED  # its branches are leaves, which need only their counts
+    progress.effort += len(rows)
+    if with_vectors:
+        progress.words = child.words_end = place_vectors(listed, child.words_end, blocks)
+        progress.words += 2 * blocks * BLOCK_WORDS  # scratch, for maximal patterns
+        if progress.words > len(walker.words):
+            return NO_ROOM
+        fill_vectors(rows, listed, walker.masks, walker.words, 0, blocks * BLOCK_WORDS)
+        return OPENED
+    progress.holders = child.holders_end + holders
+    if progress.holders > len(walker.holders):
+        return NO_ROOM
+    for candidate in candidates:
+        candidate.at = walker.counts[candidate.item] = child.holders_end
+        child.holders_end += candidate.count
+    list_holders(rows, walker.counts, walker.holders)
+    for candidate in candidates:
+        walker.counts[candidate.item] = 0
+    return OPENED
