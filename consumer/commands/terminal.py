@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from consumer.errors import Failure
-from consumer.telemetry.logs import _printable, redact
+from consumer.telemetry.logs import printable, redact
 
 QUIET_SECONDS = 10  # between lines of progress, off a terminal
 
@@ -41,7 +41,7 @@ def hide(secrets: Iterable[str]) -> None:
 
 def as_text(text: str) -> str:
     """With control characters spelt out, so that it can't forge a line or drive the terminal."""
-    return text if text.isprintable() else _printable(text)
+    return text if text.isprintable() else printable(text)
 
 
 def safe(text: str) -> str:

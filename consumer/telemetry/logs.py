@@ -48,6 +48,11 @@ def redact(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
+def printable(line: str) -> str:
+    """Spell out control characters, so that users' text can't forge a line or drive a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
+
+
 def _log_uncaught(
     kind: type[BaseException], error: BaseException | None, traceback: TracebackType | None
 ) -> None:
@@ -76,14 +81,10 @@ class JsonFormatter(_RedactingFormatter):
 
 
 class TextFormatter(_RedactingFormatter):
-    """Control characters are spelt out, so users' text can't forge a line or drive the terminal."""
+    """One line a record, and any traceback indented below it."""
 
     def format(self, record: logging.LogRecord) -> str:
         texts = self.texts(record)
         first = f"{self.formatTime(record, '%H:%M:%S')} {record.levelname:<7} {texts['message']}"
         traceback = [f"    {line}" for line in texts.get("exception", "").splitlines()]
-        return "\n".join(map(_printable, [first, *traceback]))
-
-
-def _printable(line: str) -> str:
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
+        return "\n".join(map(printable, [first, *traceback]))
