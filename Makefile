@@ -25,7 +25,7 @@ kernels: .venv/dev
 	$(BIN)/python -c 'import miner; miner.load_kernels()'
 
 faults: kernels ## Run the fault suite for ten rounds
-	PANEMINE_FAULT_ROUNDS=10 $(BIN)/pytest --numprocesses $(JOBS) -ra tests/faults $(ARGS)
+	PANEMINE_TEST_FAULT_ROUNDS=10 $(BIN)/pytest --numprocesses $(JOBS) -ra tests/faults $(ARGS)
 
 kafka: .venv/dev ## Run a throwaway Kafka broker on 127.0.0.1:9092; needs Java and Maven
 	@$(BIN)/python -m tests.support.brokers --topic baskets $(ARGS)
