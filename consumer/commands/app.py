@@ -1,6 +1,7 @@
 """The table of commands, and usage errors as one line."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
@@ -46,8 +47,19 @@ def dispatch(arguments: Sequence[str] | None) -> None:
     try:
         app(arguments)
     except CycloptsError as error:
-        cause = error.__cause__ or error.__context__
-        if isinstance(cause, ValidationError):
-            raise BadSettings(describe_options(cause)) from None
-        error.verbose = False
-        raise BadSettings(" ".join(str(error).split())) from None
+        raise BadSettings(_describe(error)) from None
+
+
+def _describe(error: CycloptsError) -> str:
+    unknown = [word for word in error.unused_tokens or () if word.startswith("--")]
+    if unknown and error.argument_collection:  # a misspelt option explains whatever else is wrong
+        name = unknown[0].partition("=")[0]
+        names = [known for argument in error.argument_collection for known in argument.names]
+        if name not in names:
+            close = get_close_matches(name, names, n=1)
+            advice = f"did you mean {close[0]}?" if close else "see --help"
+            return f"there is no option {name}: {advice}"
+    if isinstance(cause := error.__cause__ or error.__context__, ValidationError):
+        return describe_options(cause)
+    error.verbose = False
+    return " ".join(str(error).split())

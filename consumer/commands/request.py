@@ -50,8 +50,7 @@ def request(
         key: Which window to mine, when per_key is on.
         weight: A what-if, as ITEM=WEIGHT, for this request alone. Repeat it for several.
         id: The request's id. Default: a new one.
-        wait_seconds: Wait this long, also for a worker to start. Default: the query's timeout
-            and 30 more, while a worker runs.
+        wait_seconds: Wait this long, even with no worker. Default: the query's timeout + 30.
     """
     settings = settings_from(config)
     what_if = read_weights(weights.laid_over(WeightsFile()), "--weights-")

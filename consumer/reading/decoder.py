@@ -5,7 +5,9 @@ Each stage first tries the whole batch at once, and looks at single records only
 
 import json
 import logging
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -18,10 +20,12 @@ from consumer.reading.times import TimeReader
 from consumer.settings import InputSettings
 
 Value = TypeVar("Value")
+Parse = Callable[[Any], Any]
 
 log = logging.getLogger(__name__)
 
 RECORDS_KEPT_FOR_WARNING = 20
+LONG_INTEGER = re.compile(rb"\d{19}")
 REGISTRY_MAGIC = b"\x00"
 
 
@@ -56,7 +60,9 @@ class Decoder:
 
     def __init__(self, settings: InputSettings, topic: str, *, warn: bool = True) -> None:
         self._topic = topic
-        self._parse: Callable[[Any], Any] = orjson.loads
+        self._parse: Parse = orjson.loads
+        if LONG_INTEGER.search(f"{settings.where}{settings.where_not}".encode()):
+            self._parse = _loads_long_integers
         if settings.format != "json":
             from consumer.reading.registry import Registry  # an extra, and slow to import
 
@@ -78,29 +84,19 @@ class Decoder:
 
     def decode_with_records(self, values: Sequence[bytes | None]) -> tuple[Decoded, list[Any]]:
         """Also gives each parsed value, or None where there is none."""
-        decoded = Decoded([b""] * len(values))
-        records = self._records(values, decoded)
-        self._fill(decoded, records)
-        if decoded.unreadable and self._parse is orjson.loads:
-            self._mend_long_integers(values, decoded)
+        decoded, records = self._read(values, self._parse)
+        unreadable = (values[place] or b"" for place in decoded.unreadable)
+        if self._parse is orjson.loads and any(map(LONG_INTEGER.search, unreadable)):
+            decoded, records = self._read(values, _loads_long_integers)
         if self._watching:
             self._watch_first_records(records, decoded)
         return decoded, records
 
-    def _records(self, values: Sequence[bytes | None], decoded: Decoded) -> list[Any]:
-        records: list[Any] = []
-        unread = iter(values)
-        while True:
-            try:
-                records.extend(map(self._parse, unread))  # keeps what it got before an error
-                return records
-            except ValueError as error:
-                place = len(records)
-                records.append(None)
-                if (value := values[place]) is None:
-                    decoded.skip(place, "tombstone")
-                else:
-                    decoded.refuse(place, _why_unparsed(value, error))
+    def _read(self, values: Sequence[bytes | None], parse: Parse) -> tuple[Decoded, list[Any]]:
+        decoded = Decoded([b""] * len(values))
+        records = _parsed(values, parse, decoded)
+        self._fill(decoded, records)
+        return decoded, records
 
     def _fill(self, decoded: Decoded, records: list[Any]) -> None:
         for place in self._filter.rejects(records):
@@ -130,25 +126,6 @@ class Decoder:
             return list(self._items.lists(records))
         return _default_lists(records, decoded)
 
-    def _mend_long_integers(self, values: Sequence[bytes | None], decoded: Decoded) -> None:
-        """orjson reads an integer past 64 bits as a float, which is no item and no id."""
-        for place in list(decoded.unreadable):
-            value = values[place] or b""
-            if b"0" * 19 not in value.translate(_DIGITS_AS_ZERO):
-                continue
-            try:
-                orjson.loads(value)
-                record = json.loads(value, parse_int=lambda n: n if len(n) > 18 else int(n))
-            except (ValueError, RecursionError):
-                continue
-            again = Decoded([b""])
-            self._fill(again, [record])
-            if again.baskets[0]:
-                del decoded.unreadable[place]
-                for name in ("baskets", "times", "basket_ids"):
-                    if column := getattr(decoded, name):
-                        column[place] = getattr(again, name)[0]
-
     def _watch_first_records(self, records: list[Any], decoded: Decoded) -> None:
         """Warn while nothing has given a basket: at once, and again as the evidence grows."""
         if any(decoded.baskets):
@@ -167,7 +144,29 @@ class Decoder:
         self._records_to_warn_at = RECORDS_KEPT_FOR_WARNING
 
 
-_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+def _parsed(values: Sequence[bytes | None], parse: Parse, decoded: Decoded) -> list[Any]:
+    records: list[Any] = []
+    unread = iter(values)
+    while True:
+        try:
+            records.extend(map(parse, unread))  # keeps what it got before an error
+            return records
+        except ValueError as error:
+            place = len(records)
+            records.append(None)
+            if (value := values[place]) is None:
+                decoded.skip(place, "tombstone")
+            else:
+                decoded.refuse(place, _why_unparsed(value, error))
+
+
+def _loads_long_integers(value: bytes) -> Any:
+    """orjson rounds an integer past 64 bits to a float. Here it is its digits, as text."""
+    record = orjson.loads(value)
+    if LONG_INTEGER.search(value):
+        with suppress(RecursionError):
+            return json.loads(value, parse_int=lambda text: text if text[18:] else int(text))
+    return record
 
 
 def _why_unparsed(value: bytes, error: ValueError) -> str:

@@ -17,8 +17,9 @@ def as_text(value: object) -> str | None:
     """A scalar as JSON spells it, without quotes. None for anything else."""
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))  # 500.0 and 500 are one JSON number
+    if isinstance(value, float) and value.is_integer():
+        # 500.0 and 500 are one JSON number. A much larger one may have been rounded in parsing.
+        return str(int(value)) if abs(value) < 2**63 else None
     if isinstance(value, str | int | float | Decimal | UUID):
         return str(value)
     return value.isoformat() if isinstance(value, date | time) else None

@@ -10,7 +10,7 @@ from consumer.errors import BadSettings, Failure, Outage
 from consumer.settings import InputSettings
 
 try:
-    from confluent_kafka.schema_registry import SchemaRegistryClient
+    from confluent_kafka.schema_registry import SchemaRegistryClient, topic_subject_name_strategy
     from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
     from confluent_kafka.schema_registry.error import SchemaRegistryError
     from confluent_kafka.schema_registry.json_schema import JSONDeserializer, JSONSerializer
@@ -26,6 +26,8 @@ NUMERIC_PROPERTIES = ("timeout", "retries", ".ms", ".sec", "capacity")
 # The registry's own codes for "no such subject, version or schema". A 404 from anything else means
 # that the URL is wrong, which is no fault of the record.
 NOT_REGISTERED = {40401, 40402, 40403}
+# Newer clients would otherwise ask the registry for the subject's name.
+BY_TOPIC: dict[str, Any] = {"subject.name.strategy": topic_subject_name_strategy}
 LOOKUPS = ("get_schema", "get_schema_by_guid", "get_version", "get_latest_version")
 
 
@@ -43,14 +45,13 @@ class Registry:
         # Only here can a failure of the registry be told from a failure of the record.
         for lookup in LOOKUPS:
             setattr(self._client, lookup, self._guarded(getattr(self._client, lookup)))
-        self._deserializer: Any = (
-            AvroDeserializer(self._client)
-            if self._format == "avro"
-            # The producer has validated the record, and doing so again costs 20 times the reading.
-            else JSONDeserializer(
-                None, None, self._client, {"validate": False}, json_decode=orjson.loads
+        self._deserializer: Any
+        if self._format == "avro":
+            self._deserializer = AvroDeserializer(self._client, conf=BY_TOPIC)
+        else:  # the producer has validated the record, and doing so again is slow
+            self._deserializer = JSONDeserializer(
+                None, None, self._client, BY_TOPIC | {"validate": False}, json_decode=orjson.loads
             )
-        )
 
     def deserialize(self, value: bytes | None) -> Any:
         if value is None:
@@ -77,11 +78,7 @@ class Registry:
 
     @cached_property
     def _serializer(self) -> Any:
-        newest = {
-            "auto.register.schemas": False,
-            "use.latest.version": True,
-            "subject.name.strategy": lambda context, name: f"{context.topic}-value",
-        }
+        newest = BY_TOPIC | {"auto.register.schemas": False, "use.latest.version": True}
         if self._format == "avro":
             return AvroSerializer(self._client, conf=newest)
         return JSONSerializer(None, self._client, conf=newest)

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from consumer.errors import Failure
+from consumer.errors import BadSettings, Failure
 
 STANDARD_INPUT = Path("-")
 GZIP_MAGIC = b"\x1f\x8b"
@@ -52,7 +52,7 @@ class TextFile:
             source = sys.stdin.fileno() if self.path == STANDARD_INPUT else self.path
             self._bytes = self._open.enter_context(open(source, "rb", closefd=source is self.path))
         except OSError as error:
-            raise BadFile(f"can't read {self.name}: {error.strerror}") from None
+            raise BadSettings(f"can't read {self.name}: {error.strerror}") from None
         self.size = os.fstat(self._bytes.fileno()).st_size if self._bytes.seekable() else 0
         """In bytes, or 0 for a pipe."""
         zipped = self._bytes.peek(2).startswith(GZIP_MAGIC)

@@ -1,5 +1,6 @@
 """A record's time, from ISO 8601, a stated format or an epoch number in a stated unit."""
 
+import math
 import re
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -35,8 +36,8 @@ class TimeReader:
             milliseconds = self._from_text(value.strip())
         elif type(value) is int:
             milliseconds = self._from_text(str(value)) if self._format else self._from_number(value)
-        elif type(value) is float:
-            milliseconds = self._from_text(repr(value))  # as typed: 1.001 s is 1,001 ms
+        elif type(value) is float and math.isfinite(value):
+            milliseconds = self._from_number(Decimal(repr(value)))  # as typed: 1.001 s is 1,001 ms
         elif isinstance(value, datetime):  # Avro's logical types
             milliseconds = self._from_moment(value)
         elif isinstance(value, date):
@@ -80,7 +81,7 @@ class TimeReader:
                 f"the time {number} is a number: say with {self._options}unit "
                 "whether it counts s, ms, us or ns"
             )
-        return int(number * 1000 // self._units_in_a_second)
+        return math.floor(number * 1000) // self._units_in_a_second
 
     def _from_moment(self, moment: datetime) -> int:
         if moment.tzinfo is None:

@@ -41,7 +41,7 @@ def load_part(model: type[Model], path: Path | None) -> Model:
     try:
         return model.model_validate({name: table[name] for name in table if name not in unwanted})
     except ValidationError as error:
-        source = path or f"no --config file, and in {PREFIX} variables"
+        source = path or f"the {PREFIX} variables (no --config was given)"
         raise BadSettings(f"{source}: {_describe(error)}") from None
 
 

@@ -1,0 +1,102 @@
+"""The examples of docs/input.md and docs/commands.md, as written."""
+
+import json
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from consumer.reading.decoder import Decoder
+from consumer.settings import load_settings
+from miner import unpack
+from tests.support.commands import Site, panemine, running_worker
+from tests.support.manual import console_session, topic_shapes, without_times
+from tests.support.registry import AVRO_ID, JSON_ID, Registry
+
+SHAPES = topic_shapes()
+each_shape = pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.name)
+
+
+@pytest.fixture
+def registry():
+    with Registry() as running:
+        yield running
+
+
+def on_the_wire(shape, registry):
+    schema_id = {"avro": AVRO_ID, "json-schema": JSON_ID}.get(shape.format)
+    return [
+        registry.framed(json.loads(record), schema_id) if schema_id else record.encode()
+        for record in shape.records
+    ]
+
+
+def settings_of(shape, registry):
+    return shape.settings.replace("http://localhost:8081", registry.url)
+
+
+def test_every_shape_in_the_manual_is_found():
+    assert len(SHAPES) == 9
+
+
+@each_shape
+def test_each_record_gives_what_the_manual_says(shape, registry, tmp_path):
+    config = tmp_path / "shop.toml"
+    config.write_text('name = "shop"\ntopics.input = "orders"\n' + settings_of(shape, registry))
+    decoded = Decoder(load_settings(config).input, "orders").decode(on_the_wire(shape, registry))
+    found = [", ".join(sorted(set(unpack(basket)))) or "unreadable" for basket in decoded.baskets]
+    for place, reason in decoded.skipped.items():
+        found[place] = f"skipped: {reason}"
+    assert found == shape.outcomes
+
+
+@each_shape
+def test_each_shape_through_kafka_and_a_worker(shape, registry, kafka, tmp_path):
+    baskets = [text for text in shape.outcomes if not text.startswith(("skipped", "unreadable"))]
+    if "basket_id" in shape.settings:
+        baskets = ["basil, pasta"]  # the second order is still open
+    window = f"[window]\npanes = {len(baskets)}\npane_baskets = 1\n"
+    site = Site(kafka, tmp_path, settings_of(shape, registry) + window)
+    site.produce([*on_the_wire(shape, registry), None])
+    expected = Counter(
+        ("skipped", text.removeprefix("skipped: ")) if "skipped" in text else ("dead_letters", text)
+        for text in [*shape.outcomes, "skipped: tombstone"]
+        if text.startswith(("skipped", "unreadable"))
+    )
+    with running_worker(site.config) as worker:
+        answer = site.answer_at(len(baskets), "--kind", "maximal", "--min-count", 1)
+    assert {", ".join(items) for items in answer.counts()} == set(baskets)
+    for (metric, reason), count in expected.items():
+        value = worker.metrics.registry.get_sample_value(
+            f"panemine_{metric}_total", {"reason": reason}
+        )
+        assert value == count
+
+
+def play(page, names=None):
+    """Run a page's commands. `names` gives the real value for each that the page makes up."""
+    with ExitStack() as worker:
+        for (program, *words), shown in console_session(page):
+            for made_up, real in (names or {}).items():
+                shown = shown.replace(made_up, real)
+            if program == "cat":
+                Path(words[0]).write_text(shown)
+            elif words[0] == "worker":
+                worker.enter_context(running_worker(Path(words[-1])))
+            else:
+                if words[0] == "reset":
+                    worker.close()
+                outcome = panemine(*words, merged=True)
+                assert (without_times(outcome.out), outcome.status) == (without_times(shown), 0)
+
+
+def test_the_input_pages_commands(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    play("input.md")
+
+
+def test_the_commands_page(kafka, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PANEMINE_METRICS__PORT", "0")
+    play("commands.md", {"shop": Site(kafka, tmp_path).name, "localhost:9092": kafka.bootstrap})

@@ -1,0 +1,181 @@
+import csv
+import json
+import random
+import subprocess
+from collections import Counter, defaultdict
+from datetime import datetime
+from itertools import combinations
+
+import pytest
+
+from consumer.commands import mine as mine_command
+from consumer.messages import ResultMessage
+from tests.support import oracle
+from tests.support.commands import panemine
+from tests.support.datasets import dataset
+from tests.support.processes import PANEMINE
+
+PAIRS = ("--kind", "frequent", "--min-count", 3, "--max-length", 2, "--json")
+BEST = ("--kind", "closed", "--top-k", 5)
+
+
+@pytest.fixture
+def baskets():
+    chance = random.Random(1)
+    return [chance.sample("abcdef", chance.randint(1, 4)) for _ in range(47)]
+
+
+@pytest.fixture
+def data(tmp_path, baskets):
+    path = tmp_path / "baskets.dat"
+    path.write_text("".join(" ".join(basket) + "\n" for basket in baskets))
+    return path
+
+
+def counted_pairs(baskets):
+    counts = Counter(
+        pattern
+        for basket in baskets
+        for length in (1, 2)
+        for pattern in combinations(sorted({item.strip() for item in basket} - {""}), length)
+    )
+    return {pattern: count for pattern, count in counts.items() if count >= 3}
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"kind": "weighted", "top_k": 9, "min_length": 2},
+        {"kind": "closed", "min_support": 0.1, "exclude": ["a", "b"]},
+        {"kind": "maximal", "min_count": 4, "include": ["c"]},
+        {"kind": "rules", "min_count": 3, "min_lift": 1.1},
+    ],
+    ids=lambda query: query["kind"],
+)
+def test_every_window_of_a_file_agrees_with_the_oracle(data, baskets, tmp_path, query):
+    options = [
+        f"--{name.replace('_', '-')}={value}"
+        for name, values in query.items()
+        for value in (values if isinstance(values, list) else [values])
+    ]
+    if query["kind"] == "weighted":
+        (tmp_path / "prices.csv").write_text("a,2.5\nb,0.1\n")
+        options += ["--weights", tmp_path / "prices.csv", "--default-weight", 1]
+    outcome = panemine("mine", data, *options, "--panes", 3, "--pane-baskets", 10, "--json")
+    panes = [baskets[start : start + 10] for start in range(0, 40, 10)]
+    for last, result in zip(range(4), outcome.results(), strict=True):
+        assert ResultMessage(**result).query == query
+        expected = oracle.answer(panes[max(last - 2, 0) : last + 1], query, {"a": 2.5, "b": 0.1}, 1)
+        oracle.assert_same(result["patterns"], expected)
+    assert outcome.err == "Left out a last, unfilled pane of 7 baskets.\n"
+
+
+def test_a_result_in_parts_prints_as_one(data, baskets, monkeypatch):
+    table = panemine("mine", data, *PAIRS[:-1]).out.splitlines()
+    monkeypatch.setattr(mine_command, "PART_BYTES", 700)
+    assert panemine("mine", data, *PAIRS).counts() == counted_pairs(baskets)
+    assert panemine("mine", data, *PAIRS[:-1]).out.splitlines()[1:] == table[1:]
+
+
+def test_standard_input(data, baskets):
+    command = [PANEMINE, "mine", "-", *map(str, PAIRS)]
+    done = subprocess.run(command, input=data.read_bytes(), capture_output=True, check=True)
+    found = {tuple(p["items"]): p["count"] for p in json.loads(done.stdout)["patterns"]}
+    assert found == counted_pairs(baskets)
+
+
+def test_an_empty_file_gives_an_empty_answer(tmp_path):
+    (tmp_path / "empty.csv").touch()
+    assert panemine("mine", tmp_path / "empty.csv", *PAIRS).counts() == {}
+
+
+def test_time_panes_and_gaps(tmp_path):
+    path = tmp_path / "clicks.csv"
+    path.write_text("user,page,at\nu,a,0\nu,b,4\nv,a,5\nu,c,70\nu,a,72\nv,z,200\nw,late,1\n")
+    columns = ("--basket-column", "user", "--item-column", "page", "--time-column", "at")
+    windows = ("--time-unit", "s", "--panes", 1, "--pane-seconds", 60, "--basket-gap-seconds", 10)
+    outcome = panemine("mine", path, *columns, *windows, *BEST, "--json")
+    found = {r["window"]["start"]: [p["items"] for p in r["patterns"]] for r in outcome.results()}
+    assert found == {
+        "1970-01-01T00:00:00Z": [["a"], ["a", "b"]],
+        "1970-01-01T00:01:00Z": [["a", "c"]],
+        "1970-01-01T00:02:00Z": [],
+        "1970-01-01T00:03:00Z": [["z"]],
+    }
+    assert "Left out 1 late record: sort the file by time" in outcome.err
+
+
+def test_item_names_stay_text(tmp_path):
+    path = tmp_path / "names.jsonl"
+    path.write_text(json.dumps(["[bold]x[/]", "\x1b[2Jwiped", "two\nlines", "a, b", "\u202eevil"]))
+    *_, row = panemine("mine", path, *BEST).out.splitlines()
+    assert row.endswith(r'\x1b[2Jwiped, [bold]x[/], "a, b", two\nlines, \u202eevil')
+
+
+def test_skipped_lines_are_counted(tmp_path):
+    path = tmp_path / "orders.jsonl"
+    path.write_text('["a"]\n[]\noops\n')
+    assert "line 3: not JSON" in panemine("mine", path, *BEST).refusal(1)
+    outcome = panemine("mine", path, *BEST, "--skip-unreadable")
+    assert outcome.err == "Skipped 2 lines: 1 empty, 1 unreadable.\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        ("--kind closed", 2, "needs --min-count, --min-support or --top-k"),
+        ("--kind closed --topk 3", 2, "there is no option --topk: did you mean --top-k?"),
+        ("--kind closed --top-k 3 --jsn", 2, "did you mean --json?"),
+        ("--kind closed --min-support 10", 2, "use --min-count"),
+        ("--kind weighted --top-k 3", 2, "needs --weights or --default-weight"),
+        ("--kind weighted --top-k 3 --weights nowhere.csv", 2, "can't read nowhere.csv"),
+        ("--kind weighted --top-k 3 --default-weight=-1", 2, "the default weight must be"),
+        ("--kind closed --top-k 3 --default-weight 1", 2, "only to --kind weighted"),
+        ("--kind closed --top-k 3 --panes 2", 2, "--pane-baskets or --pane-seconds"),
+        ("--kind closed --top-k 3 --panes 2 --pane-seconds 5", 2, "pass --time-column"),
+        ("--kind frequent --min-count 1 --max-patterns 3", 1, "--max-patterns"),
+    ],
+)
+def test_a_mistake_gets_one_line(data, options, status, message):
+    assert message in panemine("mine", data, *options.split()).refusal(status)
+
+
+def test_groceries_as_published():
+    path = dataset("raw/groceries.csv")
+    baskets = [line.split(",") for line in path.read_text().splitlines()]
+    assert panemine("mine", path, *PAIRS).counts() == counted_pairs(baskets)
+
+
+@pytest.mark.parametrize(
+    ("name", "basket", "item"),
+    [
+        ("BreadBasket_DMS.csv", "Transaction", "Item"),
+        ("online-retail-2010-12-01.csv", "InvoiceNo", "StockCode"),
+        ("online-retail-2010-12-02.csv", "InvoiceNo", "Description"),
+    ],
+)
+def test_line_items_as_published(name, basket, item):
+    path, baskets = dataset(f"raw/{name}"), defaultdict(list)
+    for row in csv.DictReader(path.read_text().splitlines()):
+        baskets[row[basket]].append(row[item])
+    columns = ("--basket-column", basket.lower(), "--item-column", item.upper())
+    assert panemine("mine", path, *columns, *PAIRS).counts() == counted_pairs(baskets.values())
+    assert "looks like a header" in panemine("mine", path, *PAIRS).refusal(1)
+
+
+def test_a_bakerys_days_as_published():
+    path, days = dataset("raw/BreadBasket_DMS.csv"), defaultdict(lambda: defaultdict(list))
+    for row in csv.DictReader(path.read_text().splitlines()):
+        day = f"{datetime.strptime(row['Date'], '%d-%m-%Y'):%Y-%m-%d}"
+        days[day][row["Transaction"]].append(row["Item"])
+    outcome = panemine(
+        *("mine", path, "--basket-column", "Transaction", "--item-column", "Item", *PAIRS),
+        *("--time-column", "Date", "--time-column", "Time", "--time-format", "%d-%m-%Y %H:%M:%S"),
+        *("--panes", 1, "--pane-seconds", 86_400),
+    )
+    found = {
+        result["window"]["start"][:10]: {tuple(p["items"]): p["count"] for p in result["patterns"]}
+        for result in outcome.results()
+        if result["window"]["baskets"]
+    }
+    assert found == {day: counted_pairs(baskets.values()) for day, baskets in days.items()}

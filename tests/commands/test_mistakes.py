@@ -1,0 +1,119 @@
+"""The usual first mistakes, and the usual ways of stopping a command."""
+
+import io
+import json
+import signal
+import socket
+import subprocess
+from subprocess import PIPE
+
+import pytest
+
+from consumer.commands import topics
+from tests.support.commands import Site, panemine
+from tests.support.processes import PANEMINE, Process, WorkerProcess, free_port
+
+BEST = ("--kind", "closed", "--top-k", "1")
+
+
+@pytest.fixture
+def config(tmp_path):
+    """For a broker that isn't there."""
+    path = tmp_path / "shop.toml"
+    path.write_text(
+        f'name = "shop"\ntopics.input = "in"\nkafka.bootstrap.servers = "127.0.0.1:{free_port()}"\n'
+    )
+    return path
+
+
+@pytest.mark.parametrize(
+    "command", [("request", *BEST), ("watch",), ("check",), ("feed", __file__), ("shop",)]
+)
+def test_no_broker(config, command, monkeypatch):
+    monkeypatch.setattr(topics, "FIRST_TRY_SECONDS", 0.1)
+    monkeypatch.setattr(topics, "PATIENCE_SECONDS", 0.2)
+    assert "no Kafka broker answers at 127.0.0.1" in panemine(*command, "-c", config).refusal(1)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("window.pane = 3", "window.pane is not a setting: did you mean panes?"),
+        ('kafka.sasl.pasword = "hunter2"', 'No such configuration property: "sasl.pasword"'),
+        ('weights.file = "nowhere.csv"', "nowhere.csv: No such file"),
+    ],
+)
+def test_a_wrong_setting(config, line, message):
+    config.write_text(config.read_text() + line)
+    refusal = panemine("check", "--config", config).refusal(2)
+    assert message in refusal
+    assert "hunter2" not in refusal
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["wroker"], 'Did you mean "worker"?'),
+        (["worker"], "(no --config was given): name is not set"),
+        (["worker", "--config", "nowhere.toml"], "can't read the settings file nowhere.toml"),
+        (["mine", "nowhere.csv", *BEST], "can't read nowhere.csv: No such file"),
+        (["demo", "--seconds", "0"], "--seconds"),
+    ],
+)
+def test_wrong_usage(words, message):
+    assert message in panemine(*words).refusal(2)
+
+
+def test_reset_deletes_nothing_without_a_yes(config, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO(""))
+    outcome = panemine("reset", "--config", config)
+    assert outcome.status == 1
+    assert outcome.err.endswith(
+        "[y/N] \npanemine: nothing was deleted: answer yes, or pass --yes\n"
+    )
+
+
+def test_a_port_in_use(config):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = {"PANEMINE_METRICS__PORT": taken.getsockname()[1]}
+        with WorkerProcess(config, port) as worker:
+            assert worker.wait() == 1
+            assert "Change metrics.port" in json.loads(worker.log())["message"]
+
+
+def test_ctrl_c_stops_a_worker_that_waits_for_its_broker(config):
+    with WorkerProcess(config) as worker:
+        worker.wait_until(lambda: "no Kafka broker answers" in worker.log(), 180)
+        worker.signal(signal.SIGINT)
+        assert worker.wait() == 0
+        assert "Traceback" not in worker.log()
+
+
+def test_ctrl_c_ends_watch(kafka, tmp_path):
+    site = Site(kafka, tmp_path)
+    kafka.create_topic(f"{site.name}.patterns")
+    with Process([PANEMINE, "watch", "--config", site.config]) as watch:
+        watch.wait_until(watch.log)
+        watch.signal(signal.SIGINT)
+        assert (watch.wait(), watch.log().count("\n")) == (0, 1)
+
+
+@pytest.fixture
+def mining():
+    """A command that has printed one window, and waits for more input."""
+    command = [PANEMINE, "mine", "-", *BEST, "--panes", "1", "--pane-baskets", "1", "--json"]
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, bufsize=0) as process:
+        process.stdin.write(b"tea\n")
+        assert b'"tea"' in process.stdout.readline()
+        yield process
+
+
+def test_ctrl_c_cuts_mine_short(mining):
+    mining.send_signal(signal.SIGINT)
+    assert (mining.wait(60), mining.stderr.read()) == (130, b"panemine: interrupted\n")
+
+
+def test_a_closed_pipe_ends_it_quietly(mining):
+    mining.stdout.close()
+    mining.stdin.write(b"jam\n")
+    assert (mining.wait(60), mining.stderr.read()) == (141, b"")

@@ -1,0 +1,88 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from consumer.commands import request
+from tests.support.commands import Site, running_worker
+
+BEST = ("--kind", "closed", "--top-k", 1)
+ITEMS = [f"item-{number:02}" for number in range(14)]
+
+pytestmark = pytest.mark.xdist_group("request")
+
+
+@pytest.fixture(scope="module")
+def site(kafka, tmp_path_factory):
+    tables = "weights.default = 1\nwindow = { per_key = true, panes = 1, pane_baskets = 1 }"
+    site = Site(kafka, tmp_path_factory.mktemp("request"), tables, partitions=2)
+    site.produce([b'["tea", "a=b"]', json.dumps(ITEMS)], keys=["north", "south"])
+    with running_worker(site.config):
+        for key in ("north", "south"):
+            site.answer_at(1, *BEST, "--key", key)
+        yield site
+
+
+@pytest.fixture
+def deserted(kafka, tmp_path):
+    """A worker's topics, and no worker."""
+    site = Site(kafka, tmp_path)
+    kafka.create_topic(f"{site.name}.control")
+    kafka.create_topic(f"{site.name}.patterns")
+    return site
+
+
+def test_a_key_picks_the_window(site):
+    assert site.run("request", *BEST, "--key", "north", "--json").counts() == {("a=b", "tea"): 1}
+    assert "pick a window with --key" in site.run("request", *BEST).refusal(2)
+    assert "unknown_key" in site.run("request", *BEST, "--key", "east").refusal(1)
+
+
+def test_a_what_if_changes_weights_for_one_request(site):
+    query = ("--kind", "weighted", "--top-k", 1, "--key", "north", "--json")
+    assert site.run("request", *query, "--weight", "a=b=0.5").counts() == {("tea",): 1}
+    assert site.run("request", *query).counts() == {("a=b",): 1}
+    assert "ITEM=WEIGHT" in site.run("request", *query, "--weight", "tea").refusal(2)
+
+
+def test_parts_are_joined_by_request_and_by_watch(site):
+    query = ("--kind", "frequent", "--min-count", 1, "--key", "south", "--id", "all", "--json")
+    asked = site.run("request", *query)
+    assert len(asked.out) > 1_100_000  # more than a message holds
+    assert len(asked.counts()) == asked.results()[0]["total"] == 2**14 - 1
+    watched = site.run("watch", "--id", "all", "--from-beginning", "--count", 1, "--json")
+    assert watched.out == asked.out
+
+
+def test_a_refused_request_fails_and_with_json_prints_its_message(site):
+    query = ("--kind", "frequent", "--min-count", 1, "--max-patterns", 5, "--key", "south")
+    outcome = site.run("request", *query, "--json")
+    assert "limit_exceeded" in outcome.refusal(1)
+    assert json.loads(outcome.out)["status"] == "error"
+
+
+def test_request_and_help_never_load_numba(site):
+    script = """if True:
+        import sys
+        from consumer.commands import main
+        from consumer.commands.app import COMMANDS
+        for command in ([], *([name] for name in COMMANDS)):
+            assert main([*command, "--help"]) == 0
+        assert main(sys.argv[1:]) == 0
+        assert not {"numba", "numpy"} & sys.modules.keys()
+    """
+    asking = ["request", "--config", site.config, *map(str, BEST), "--key", "north"]
+    subprocess.run([sys.executable, "-c", script, *asking], check=True)
+
+
+def test_no_worker_has_ever_run(kafka, tmp_path):
+    site = Site(kafka, tmp_path)
+    for command in (("request", *BEST), ("watch",)):
+        assert f"no worker named {site.name} has run here" in site.run(*command).refusal(1)
+
+
+def test_no_worker_is_running(deserted, monkeypatch):
+    monkeypatch.setattr(request, "NO_WORKER_SECONDS", 0.1)
+    refusal = deserted.run("request", *BEST, "--id", "r1").refusal(1)
+    assert f"no worker named {deserted.name} is running. Request r1 stays queued" in refusal

@@ -1,0 +1,87 @@
+import base64
+from datetime import UTC, datetime
+
+import pytest
+
+from consumer.errors import BadSettings, Outage
+from consumer.reading.decoder import Decoder
+from consumer.settings import InputSettings
+from miner import unpack
+from tests.support.processes import free_port
+from tests.support.registry import AVRO_ID, JSON_ID, Registry
+
+ORDER = {"lines": [{"sku": "tea"}]}
+both_formats = pytest.mark.parametrize(
+    ("format", "schema_id"), [("avro", AVRO_ID), ("json-schema", JSON_ID)]
+)
+
+
+@pytest.fixture
+def registry():
+    with Registry() as running:
+        yield running
+
+
+def decoder(format, url, properties=None, **shape):
+    shape = shape or {"items": "$.lines[*].sku"}
+    registry = {"url": url, **(properties or {})}
+    return Decoder(InputSettings(format=format, registry=registry, **shape), "orders")
+
+
+@both_formats
+def test_bad_records_are_unreadable_and_a_schema_is_fetched_once(registry, format, schema_id):
+    good = registry.framed(ORDER, schema_id)
+    unknown_schema = good[:4] + b"\x63" + good[5:]
+    values = [good, b'["plain json"]', good[:-3], unknown_schema, b"", None, good]
+    decoded = decoder(format, registry.url).decode(values)
+    assert [unpack(basket) for basket in decoded.baskets[::6]] == [["tea"], ["tea"]]
+    assert (list(decoded.unreadable), decoded.skipped) == ([1, 2, 3, 4], {5: "tombstone"})
+    assert "Schema not found" in decoded.unreadable[3]
+    assert len(registry.requests) == 2
+
+
+@both_formats
+@pytest.mark.parametrize(
+    "failure",
+    [
+        (503, "down"),
+        (401, {"error_code": 401, "message": "Unauthorized"}),
+        (404, "<html>no such page</html>"),
+        (200, "<html>sign in</html>"),
+    ],
+)
+def test_a_failing_registry_is_an_outage_and_loses_no_record(registry, format, schema_id, failure):
+    reader, values = decoder(format, registry.url), [registry.framed(ORDER, schema_id)]
+    registry.failure = failure
+    with pytest.raises(Outage, match="Schema Registry"):
+        reader.decode(values)
+    registry.failure = None
+    assert unpack(reader.decode(values).baskets[0]) == ["tea"]
+
+
+def test_an_unreachable_registry_is_an_outage_that_shows_no_password(registry):
+    reader = decoder("avro", f"http://me:hunter2@127.0.0.1:{free_port()}")
+    with pytest.raises(Outage) as raised:
+        reader.decode([registry.framed(ORDER, AVRO_ID)])
+    assert "hunter2" not in str(raised.value)
+
+
+def test_the_clients_properties_are_passed_on(registry):
+    properties = {"basic.auth.user.info": "me:hunter2", "timeout": "3"}
+    decoder("avro", registry.url, properties).decode([registry.framed(ORDER, AVRO_ID)])
+    assert (
+        registry.requests[0]["Authorization"] == f"Basic {base64.b64encode(b'me:hunter2').decode()}"
+    )
+    with pytest.raises(BadSettings, match=r"input\.registry: .*time\.out"):
+        decoder("avro", registry.url, {"time.out": 3})
+
+
+def test_avros_timestamps_and_unions_are_plain_values(registry):
+    fields = [
+        {"name": "sku", "type": ["null", "string"]},
+        {"name": "at", "type": {"type": "long", "logicalType": "timestamp-micros"}},
+    ]
+    registry.schemas[3] = ("AVRO", {"type": "record", "name": "Line", "fields": fields})
+    value = registry.framed({"sku": "tea", "at": datetime(1970, 1, 2, tzinfo=UTC)}, 3)
+    decoded = decoder("avro", registry.url, items="sku", time="at").decode([value])
+    assert (unpack(decoded.baskets[0]), decoded.times) == (["tea"], [86_400_000])
