@@ -11,6 +11,7 @@ from confluent_kafka.admin import AdminClient
 
 from consumer.errors import BadSettings, Failure, Outage
 from consumer.settings import Settings
+from consumer.telemetry.logs import redact
 
 Client = TypeVar("Client")
 Properties = dict[str, Any]
@@ -121,6 +122,4 @@ class Clients:
             )
 
     def _redact(self, text: str) -> str:
-        for secret in self._settings.secrets():
-            text = text.replace(secret, "[redacted]")
-        return text
+        return redact(text, self._settings.secrets())

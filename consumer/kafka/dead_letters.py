@@ -5,6 +5,7 @@ from contextlib import suppress
 from confluent_kafka import Message
 
 from consumer.kafka.transactions import Headers, Outgoing
+from consumer.telemetry.logs import printable
 
 DETAIL_CHARACTERS = 500
 HEADER_FRAME_BYTES = 10
@@ -12,10 +13,9 @@ HEADER_FRAME_BYTES = 10
 
 def dead_letter(source: Message, reason: str, detail: str, topic: str, room: int) -> Outgoing:
     """The record's own key, value and headers, and after those its origin and the reason."""
-    printable = (each if each.isprintable() else ascii(each)[1:-1] for each in detail)
     ours: Headers = [
         ("panemine.reason", reason),
-        ("panemine.detail", "".join(printable)[:DETAIL_CHARACTERS]),
+        ("panemine.detail", printable(detail)[:DETAIL_CHARACTERS]),
         ("panemine.topic", source.topic()),
         ("panemine.partition", str(source.partition())),
         ("panemine.offset", str(source.offset())),

@@ -2,7 +2,6 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +21,9 @@ class Services:
     metrics: Metrics
     lookout: Lookout
     weights: WeightSource
-    group_metadata: Callable[[], Any]
+    group_metadata: Any = None
+    """Our place in the group. The main thread keeps it fresh: the client lets no other ask while
+    one polls."""
     full: threading.Event = field(default_factory=threading.Event)
     """Set while the shards together are past `limits.window_bytes`."""
     turns: defaultdict[str, threading.Lock] = field(

@@ -95,7 +95,7 @@ class Shard:
         id = transactional_id(self._settings.name, self.number)
         services = self._services
         return Transactions(
-            services.clients, id, min(room), services.group_metadata, self._abandoned
+            services.clients, id, min(room), lambda: services.group_metadata, self._abandoned
         )
 
     def _restore(self, transactions: Transactions, topic: Topic) -> tuple[Store, float]:

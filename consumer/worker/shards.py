@@ -48,6 +48,8 @@ class Shards:
             if not isinstance(failure := explain(error, doing), Outage):
                 raise failure
             log.warning("%s", failure)
+        if self.joined:
+            self._note_generation()
         for shard in self.owned():
             if shard.ended_at is not None:
                 self._replace(shard, time.monotonic() - shard.ended_at)
@@ -74,7 +76,11 @@ class Shards:
             self._services.metrics.shard_restarts.inc()
             self._owned[shard.number] = Shard(shard.number, self._services)
 
+    def _note_generation(self) -> None:
+        self._services.group_metadata = self._member.consumer_group_metadata()
+
     def _on_assign(self, member: Consumer, tokens: list[TopicPartition]) -> None:
+        self._note_generation()
         for token in tokens:
             token.offset = OFFSET_END
         member.incremental_assign(tokens)
@@ -90,6 +96,7 @@ class Shards:
         self.joined = True
 
     def _on_revoke(self, _: Consumer, tokens: list[TopicPartition]) -> None:
+        self._note_generation()
         self.stop(token.partition for token in tokens)
 
     def _on_lost(self, _: Consumer, tokens: list[TopicPartition]) -> None:

@@ -76,13 +76,7 @@ class Worker:
         self._load()
         with closing(self._clients.member()) as member:
             services = Services(
-                self._settings,
-                self._clients,
-                admin,
-                self.metrics,
-                lookout,
-                self._weights,
-                member.consumer_group_metadata,
+                self._settings, self._clients, admin, self.metrics, lookout, self._weights
             )
             self._serve(Shards(member, services, count), services)
 
