@@ -119,7 +119,8 @@ def _fields(pattern, count, size):
 
 
 def _by_count(window, query):
-    counts = window.counts(_least_count(query, window.size))
+    longest = query.get("max_length", math.inf) if query["kind"] == "frequent" else math.inf
+    counts = window.counts(_least_count(query, window.size), longest)
     covered = {
         subset
         for pattern, count in counts.items()

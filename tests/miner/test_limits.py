@@ -1,0 +1,154 @@
+"""Hopeless queries end, and hard ones with small answers don't become hopeless.
+
+Deadlines are generous: they tell "at once" from "never", and measure nothing.
+"""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from random import Random
+
+import pytest
+
+from miner import Cancelled, LimitExceeded, Query
+from tests.miner.helpers import counts, mine, names, tree_of
+
+PATIENCE = 10
+WIDE = names(1000)
+ENDLESS = {"min_count": 2, "min_length": 45, "timeout_seconds": 600}
+
+
+@pytest.fixture(scope="module")
+def noise():
+    """Coin flips: astronomically many patterns, and no quick way to rule out long ones."""
+    random, items = Random(0), names(120)
+    return tree_of([random.sample(items, 60) for _ in range(20_000)]).snapshot()
+
+
+def endless(**fields):
+    return Query(**{"kind": "closed", **ENDLESS, "min_count": 5, **fields})
+
+
+@pytest.fixture
+def pool():
+    with ThreadPoolExecutor(8) as pool:
+        yield pool
+
+
+@pytest.fixture
+def cancel(pool):
+    """Set when the test ends, so that a failure leaves nothing running."""
+    event = threading.Event()
+    yield event
+    event.set()
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"kind": "closed", "min_count": 1},
+        {"kind": "closed", "top_k": 10},
+        {"kind": "closed", "top_k": 10, "min_length": 500},
+        {"kind": "maximal", "min_count": 2},
+    ],
+)
+def test_a_wide_basket_twice_is_one_pattern(query):
+    assert counts(mine([WIDE] * 2, **query, timeout_seconds=PATIENCE)) == [(tuple(WIDE), 2)]
+
+
+@pytest.mark.parametrize("kind", ["frequent", "weighted"])
+def test_the_top_of_a_wide_basket_is_its_first_prefixes(kind):
+    weights = dict.fromkeys(WIDE, 0.7) if kind == "weighted" else None
+    result = mine([WIDE] * 2, weights, kind=kind, top_k=100, timeout_seconds=PATIENCE)
+    assert counts(result) == [(tuple(WIDE[:length]), 2) for length in range(1, 101)]
+
+
+def test_the_longest_patterns_of_a_wide_basket_need_no_search_of_the_rest():
+    result = mine(
+        [WIDE] * 2, kind="frequent", min_count=2, min_length=999, timeout_seconds=PATIENCE
+    )
+    assert len(result) == 1001
+
+
+@pytest.mark.parametrize("kind", ["frequent", "rules"])
+def test_all_of_a_wide_basket_is_refused(kind):
+    with pytest.raises(LimitExceeded, match=r"min_count|max_length|top_k"):
+        mine([WIDE] * 2, kind=kind, min_count=2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_a_refusal_takes_bounded_memory():
+    program = """if True:
+        from miner import LimitExceeded, Query, WindowTree
+        tree = WindowTree(panes=1)
+        tree.slide([list(range(5000))] * 2)
+        try:
+            tree.mine(Query(kind="frequent", min_count=2, max_patterns=10**12))
+        except LimitExceeded:
+            print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+    """
+    peak_kilobytes = int(subprocess.check_output([sys.executable, "-c", program], timeout=120))
+    assert peak_kilobytes < 2_000_000
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"kind": "frequent", "min_count": 1},
+        {"kind": "frequent", "min_count": 1, "min_length": 4},
+        {"kind": "frequent", "top_k": 10**9},
+        {"kind": "closed", "top_k": 7},
+        {"kind": "closed", "min_count": 1},
+        {"kind": "maximal", "min_count": 3},
+        {"kind": "rules", "min_count": 1, "min_confidence": 1, "max_length": 2},
+        {"kind": "rules", "min_count": 1, "top_k": 5},
+        {"kind": "weighted", "min_weighted_count": 2},
+        {"kind": "contrast", "min_count": 1, "recent_panes": 1},
+    ],
+    ids=str,
+)
+def test_max_patterns_is_inclusive_and_counts_only_the_answer(query):
+    random = Random(2)
+    older = [random.sample("abcdefgh", 4) for _ in range(40)]
+    tree = tree_of(older, [list("axy")] * 40 + older[:5])
+    default = {"default_weight": 0.5} if query["kind"] == "weighted" else {}
+    whole = list(tree.mine(Query(**query), **default))
+    assert len(whole) > 1
+    assert list(tree.mine(Query(**query, max_patterns=len(whole)), **default)) == whole
+    with pytest.raises(LimitExceeded, match="max_patterns"):
+        tree.mine(Query(**query, max_patterns=len(whole) - 1), **default)
+
+
+def test_max_bytes_bounds_the_json():
+    snapshot, query = tree_of([names(12)]).snapshot(), Query(kind="frequent", min_count=1)
+    (whole,) = snapshot.mine(query).json_chunks(10**9)
+    assert len(snapshot.mine(query, max_bytes=2 * len(whole))) == 4095
+    with pytest.raises(LimitExceeded, match="bytes"):
+        snapshot.mine(query, max_bytes=len(whole) - 100)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("kind", ["closed", "frequent", "maximal", "rules"])
+def test_the_timeout_ends_an_endless_search(noise, pool, cancel, kind, threads):
+    query = endless(kind=kind, timeout_seconds=0.1)
+    with pytest.raises(LimitExceeded, match="timeout_seconds"):
+        pool.submit(noise.mine, query, threads=threads, cancel=cancel).result(PATIENCE)
+
+
+def test_a_query_that_is_already_cancelled_does_not_run(noise, cancel):
+    cancel.set()
+    with pytest.raises(Cancelled):
+        noise.mine(endless(timeout_seconds=PATIENCE), cancel=cancel)
+
+
+def test_endless_queries_hold_up_no_other_and_can_be_cancelled(noise, pool, cancel):
+    stuck = [pool.submit(noise.mine, endless(), cancel=cancel) for _ in range(4)]
+    assert not wait(stuck, timeout=0.2).done
+    easy = Query(kind="frequent", min_count=1, max_length=2)
+    assert len(pool.submit(noise.mine, easy).result(3 * PATIENCE)) == 120 + 120 * 119 // 2
+    assert not any(query.done() for query in stuck)
+    cancel.set()
+    for query in stuck:
+        with pytest.raises(Cancelled):
+            query.result(PATIENCE)

@@ -1,0 +1,79 @@
+import threading
+from collections import Counter
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from miner import PaneTree, WindowTree, pack, unpack
+from tests.miner.helpers import assert_right
+
+BASKETS = [["a", "b", "c"], ["a", "b"], ["a", "b"], ["d"], ['\u00e9"', "a"], ["b", "c", "d", "e"]]
+
+
+def build(baskets):
+    return PaneTree.build(pack(baskets).baskets)
+
+
+def contents(tree):
+    return [unpack(basket) for basket in tree.baskets()]
+
+
+def tally(baskets):
+    return Counter(map(frozenset, baskets))
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.lists(st.text("ab\t\\\u00e9", min_size=1, max_size=2), min_size=1)))
+def test_a_tree_keeps_its_baskets_also_through_bytes(baskets):
+    tree = build(baskets)
+    for each in (tree, PaneTree.from_bytes(tree.to_bytes())):
+        assert len(each) == len(baskets)
+        assert tally(contents(each)) == tally(baskets)
+
+
+@pytest.mark.parametrize("size", [255, 256, 257, 65_535, 65_536, 65_537])
+def test_bytes_hold_at_the_edges_of_integer_widths(size):
+    baskets = [[str(number)] for number in range(size - 1)] + [["same"]] * size
+    assert tally(contents(PaneTree.from_bytes(build(baskets).to_bytes()))) == tally(baskets)
+
+
+@pytest.mark.parametrize("width", [7, 8, 9, 16, 24])
+def test_serial_numbers_do_not_collide(width):
+    """If their hashes did, this would take minutes."""
+    baskets = [[f"{number:0{width}}"] for number in range(400_000)]
+    builder = threading.Thread(target=build, args=(baskets,), daemon=True)
+    builder.start()
+    builder.join(20)
+    assert not builder.is_alive()
+
+
+def test_cut_or_padded_bytes_are_refused():
+    data = build(BASKETS).to_bytes()
+    for damaged in [*(data[:length] for length in range(len(data))), data + b"\0", data * 2]:
+        with pytest.raises(ValueError, match=r"(?i)pane|tree"):
+            PaneTree.from_bytes(damaged)
+
+
+def damaged_copies(data):
+    random = Random(0)
+    for place in range(len(data)):
+        for value in {0, 1, 9, 0x5C, 0x80, 0xFF, data[place] ^ 1, (data[place] + 1) % 256}:
+            yield data[:place] + bytes([value]) + data[place + 1 :]
+        yield data[:place] + random.randbytes(len(data) - place)
+
+
+def test_damaged_bytes_are_refused_or_are_a_sound_tree():
+    """Checksums are the changelog's job. Here, no bytes may crash a kernel or mislead it."""
+    refused = 0
+    for damaged in damaged_copies(build(BASKETS).to_bytes()):
+        try:
+            tree = PaneTree.from_bytes(damaged)
+        except ValueError:
+            refused += 1
+            continue
+        if len(tree) < 1000:
+            snapshot = WindowTree(panes=1).hold([[tree]])
+            assert_right(snapshot, [contents(tree)], {"kind": "frequent", "min_count": 1})
+    assert refused > 100
