@@ -1,10 +1,9 @@
 """The table of commands, and usage errors as one line."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from importlib.metadata import version
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, Token, UnknownOptionError
 from pydantic import ValidationError
 
 from consumer.commands.options import describe_options
@@ -51,14 +50,13 @@ def dispatch(arguments: Sequence[str] | None) -> None:
 
 
 def _describe(error: CycloptsError) -> str:
+    # A misspelt option explains whatever else is wrong, but is reported last if at all.
     unknown = [word for word in error.unused_tokens or () if word.startswith("--")]
-    if unknown and error.argument_collection:  # a misspelt option explains whatever else is wrong
-        name = unknown[0].partition("=")[0]
-        names = [known for argument in error.argument_collection for known in argument.names]
-        if name not in names:
-            close = get_close_matches(name, names, n=1)
-            advice = f"did you mean {close[0]}?" if close else "see --help"
-            return f"there is no option {name}: {advice}"
+    if unknown and error.command_chain:
+        options = app[error.command_chain[0]].assemble_argument_collection()
+        error = UnknownOptionError(
+            token=Token(keyword=unknown[0], source="cli"), argument_collection=options
+        )
     if isinstance(cause := error.__cause__ or error.__context__, ValidationError):
         return describe_options(cause)
     error.verbose = False

@@ -168,6 +168,7 @@ def _note_left_out(views: "Replay") -> None:
         terminal.note(
             f"Left out a last, unfilled pane of {terminal.counted(views.pending, 'basket')}."
         )
+    del views.refused["unreadable"]  # told already, with the other skipped lines
     for reason, records in views.refused.items():
         why = ": sort the file by time, or raise --grace-seconds" if reason == "late" else ""
         terminal.note(f"Left out {terminal.counted(records, f'{reason} record')}{why}.")

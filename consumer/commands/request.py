@@ -69,7 +69,7 @@ def request(
         if not partitions_of(clients, sender.producer, settings.control_topic):
             raise never_ran(settings, settings.control_topic)
         value = asked.model_dump_json(exclude_unset=True, exclude_none=True).encode()
-        sender.send(settings.control_topic, [value], [key])
+        sender.send(settings.control_topic, [value], [key], partition=0)  # so they stay in order
         sender.finish()
         with terminal.progress() as show:
             show("waiting for the answer")

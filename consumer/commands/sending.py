@@ -12,6 +12,7 @@ from consumer.settings import Settings
 
 DELIVERY_TIMEOUT_MS = 30_000
 POLL_SECONDS = 0.1
+BY_KEY = -1  # the client's own mark for a partition that its partitioner picks
 
 
 class Sender:
@@ -30,6 +31,7 @@ class Sender:
         values: Sequence[bytes],
         keys: Sequence[str | None] | None = None,
         times: Sequence[int] | None = None,
+        partition: int = BY_KEY,
     ) -> None:
         """An empty value is not sent. A time of 0 is now."""
         produce = self.producer.produce
@@ -37,7 +39,7 @@ class Sender:
         for value, key, when in zip(values, keys, times, strict=True):
             while value:
                 try:
-                    produce(topic, value, key, timestamp=when)
+                    produce(topic, value, key, partition, timestamp=when)
                     break
                 except BufferError:
                     self.producer.poll(POLL_SECONDS)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 PRICES = {
     "apples": 2.4,
     "bacon": 3.9,
+    "bagels": 2.6,
     "bananas": 1.1,
     "basil": 1.3,
     "beer": 8.5,
@@ -21,20 +22,19 @@ PRICES = {
     "cola": 1.9,
     "crackers": 1.7,
     "crisps": 1.5,
-    "croissants": 2.6,
     "eggs": 2.9,
     "flour": 1.2,
     "grapes": 2.8,
     "honey": 4.2,
     "ice cream": 3.8,
     "jam": 2.3,
+    "juice": 2.5,
     "ketchup": 2.1,
     "lemons": 0.9,
     "milk": 1.3,
     "nappies": 9.6,
     "olive oil": 7.2,
     "onions": 0.8,
-    "orange juice": 2.5,
     "parmesan": 4.9,
     "pasta": 1.1,
     "pizza": 4.4,
@@ -59,7 +59,7 @@ class Habit(NamedTuple):
 
 # Each is in fashion for a while, in turn, and is rare at other times.
 FASHIONS = (
-    Habit("breakfast", ("coffee", "croissants", "orange juice", "jam")),
+    Habit("breakfast", ("coffee", "bagels", "juice", "jam")),
     Habit("barbecue", ("burgers", "buns", "charcoal", "beer")),
     Habit("film night", ("pizza", "popcorn", "cola", "ice cream")),
     Habit("baking", ("flour", "sugar", "butter", "eggs")),

@@ -1,9 +1,11 @@
 """Runs the demo: broker, worker and shop in one process, until its time is up."""
 
 import csv
+import io
+import re
 import shlex
-import shutil
 import sys
+import sysconfig
 import tempfile
 import time
 import tomllib
@@ -108,12 +110,11 @@ def _write_settings(folder: Path, address: str) -> Path:
 
 def _commands(config: Path) -> list[str]:
     """To paste into any other shell, which may not have our virtual environment on its PATH."""
-    program = Path(sys.argv[0]).absolute()
-    found = shutil.which("panemine")
-    on_path = found and Path(found) == program and sys.prefix == sys.base_prefix
-    start = [] if on_path else [f'PATH={shlex.quote(str(program.parent))}:"$PATH"']
+    scripts = shlex.quote(sysconfig.get_path("scripts"))
+    in_virtual_environment = sys.prefix != sys.base_prefix
     return [
-        " ".join(["export", f"PANEMINE_CONFIG={shlex.quote(str(config))}", *start]),
+        *([f'export PATH={scripts}:"$PATH"'] if in_virtual_environment else []),
+        f"export PANEMINE_CONFIG={shlex.quote(str(config))}",
         "panemine request --kind rules --min-support 0.02 --top-k 10",
         "panemine request --kind contrast --recent-panes 2 --min-count 50",
         "panemine watch --id closed",
@@ -183,10 +184,12 @@ def _take_results(results: Results, board: Board) -> None:
 
 
 def _save(board: Board, picture: Path) -> None:
-    console = Console(record=True, width=100, force_terminal=True, color_system="truecolor")
-    with console.capture():
-        console.print(board)
+    """Without this machine's paths, and without Rich's links to web fonts."""
+    board.commands = [command for command in board.commands if command.startswith("panemine")]
+    console = Console(file=io.StringIO(), record=True, width=100, force_terminal=True)
+    console.print(board)
+    svg = re.sub(r"@font-face \{.*?\}\s*", "", console.export_svg(title=""), flags=re.DOTALL)
     try:
-        console.save_svg(str(picture), title="panemine demo")
+        picture.write_text(svg, "utf-8")
     except OSError as error:
         raise Failure(f"can't write {picture}: {error.strerror}") from None

@@ -28,6 +28,7 @@ NUMERIC_PROPERTIES = ("timeout", "retries", ".ms", ".sec", "capacity")
 NOT_REGISTERED = {40401, 40402, 40403}
 # Newer clients would otherwise ask the registry for the subject's name.
 BY_TOPIC: dict[str, Any] = {"subject.name.strategy": topic_subject_name_strategy}
+NO_SUBJECT: dict[str, Any] = {"subject.name.strategy": lambda context, name: None}  # the id will do
 LOOKUPS = ("get_schema", "get_schema_by_guid", "get_version", "get_latest_version")
 
 
@@ -47,10 +48,10 @@ class Registry:
             setattr(self._client, lookup, self._guarded(getattr(self._client, lookup)))
         self._deserializer: Any
         if self._format == "avro":
-            self._deserializer = AvroDeserializer(self._client, conf=BY_TOPIC)
+            self._deserializer = AvroDeserializer(self._client, conf=NO_SUBJECT)
         else:  # the producer has validated the record, and doing so again is slow
             self._deserializer = JSONDeserializer(
-                None, None, self._client, BY_TOPIC | {"validate": False}, json_decode=orjson.loads
+                None, None, self._client, NO_SUBJECT | {"validate": False}, json_decode=orjson.loads
             )
 
     def deserialize(self, value: bytes | None) -> Any:

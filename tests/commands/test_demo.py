@@ -32,8 +32,8 @@ def test_it_ends_by_itself_and_shows_both_kinds(tmp_path):
 def test_the_commands_that_it_shows_work_from_another_shell():
     with Process([PANEMINE, "demo", "--seconds", "300"]) as demo:
         demo.wait_until(lambda: "  weighted, " in demo.log(), 180)
-        setup, rules, contrast, watch = re.findall(r"^  ((?:export|panemine) .*)", demo.log(), re.M)
-        script = f"{setup} && {rules} && {contrast} && {watch} --count 1"
+        commands = re.findall(r"^  ((?:export|panemine) .*)", demo.log(), re.M)
+        script = " && ".join(commands) + " --count 1"
         shell = {"env": {"PATH": "/usr/bin:/bin"}, "capture_output": True, "text": True}
         done = subprocess.run(["sh", "-c", script], timeout=120, **shell)
         assert done.returncode == 0, done.stderr

@@ -124,8 +124,8 @@ def test_skipped_lines_are_counted(tmp_path):
     ("options", "status", "message"),
     [
         ("--kind closed", 2, "needs --min-count, --min-support or --top-k"),
-        ("--kind closed --topk 3", 2, "there is no option --topk: did you mean --top-k?"),
-        ("--kind closed --top-k 3 --jsn", 2, "did you mean --json?"),
+        ("--kind closed --topk 3", 2, "Unknown option: --topk. Did you mean --top-k?"),
+        ("--kind closed --top-k 3 --jsn", 2, "Did you mean --json?"),
         ("--kind closed --min-support 10", 2, "use --min-count"),
         ("--kind weighted --top-k 3", 2, "needs --weights or --default-weight"),
         ("--kind weighted --top-k 3 --weights nowhere.csv", 2, "can't read nowhere.csv"),

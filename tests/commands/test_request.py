@@ -15,7 +15,8 @@ pytestmark = pytest.mark.xdist_group("request")
 
 @pytest.fixture(scope="module")
 def site(kafka, tmp_path_factory):
-    tables = "weights.default = 1\nwindow = { per_key = true, panes = 1, pane_baskets = 1 }"
+    window = 'per_key = true, partitioner = "consistent_random", panes = 1, pane_baskets = 1'
+    tables = f"weights.default = 1\nwindow = {{ {window} }}"
     site = Site(kafka, tmp_path_factory.mktemp("request"), tables, partitions=2)
     site.produce([b'["tea", "a=b"]', json.dumps(ITEMS)], keys=["north", "south"])
     with running_worker(site.config):

@@ -64,7 +64,7 @@ def running_worker(config):
             yield worker
         finally:
             worker.stop()
-    running.result()
+            running.result()
 
 
 class Site:
