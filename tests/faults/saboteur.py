@@ -1,0 +1,63 @@
+"""`panemine worker`, but it kills itself at a moment too brief to hit from outside.
+
+Usage: python -m tests.faults.saboteur MOMENT N worker --config FILE
+It dies the Nth time that the moment comes. The moment `leak` breaks the commit on purpose.
+"""
+
+import os
+import signal
+import sys
+from itertools import count
+
+from confluent_kafka import Producer
+
+from consumer.changelog.reader import ChangelogReader
+from consumer.commands import main
+from consumer.kafka.transactions import Transactions
+
+MOMENTS = ("records-sent", "offsets-sent", "committed", "mid-restore")
+
+
+def sabotage(moment, times):
+    arrivals = count(1)
+
+    def arrive(now):
+        if now == moment and next(arrivals) >= times:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def patiently(self, call, *arguments, original=Transactions._patiently):
+        if call.__name__ == "send_offsets_to_transaction":
+            self._producer.flush(10)
+            arrive("records-sent")
+        original(self, call, *arguments)
+        after = {"send_offsets_to_transaction": "offsets-sent", "commit_transaction": "committed"}
+        arrive(after.get(call.__name__))
+
+    def read_live(self, original=ChangelogReader.read_live):
+        original(self)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    Transactions._patiently = patiently
+    if moment == "mid-restore":
+        ChangelogReader.read_live = read_live
+
+
+def leak_results():
+    """Publish results outside the transaction, and die just after: they will come again."""
+    producer = Producer({"bootstrap.servers": os.environ["LEAK_TO"]})
+
+    def commit(self, records, offsets, original=Transactions.commit):
+        if results := [record for record in records if record.topic.endswith(".patterns")]:
+            for result in results:
+                producer.produce(result.topic, result.value, result.key)
+            producer.flush(30)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return original(self, records, offsets)
+
+    Transactions.commit = commit
+
+
+if __name__ == "__main__":
+    moment, times = sys.argv.pop(1), int(sys.argv.pop(1))
+    leak_results() if moment == "leak" else sabotage(moment, times)
+    main()

@@ -1,0 +1,156 @@
+"""Exactly once, on real Kafka: whatever happens to workers and broker, a reader sees a pause."""
+
+import signal
+from collections import defaultdict
+
+import pytest
+
+from tests.faults.audit import audit, baskets_of
+from tests.faults.chaos import ROUNDS, Chaos, saboteur
+from tests.faults.traffic import QUERY, Traffic
+from tests.support.deployment import Deployment
+from tests.support.processes import wait_for
+from tests.support.window_model import count_windows, gathered, time_windows
+
+SCHEDULE = [{"id": "top", "every_panes": 1, "query": QUERY}]
+PANES, PANE_BASKETS, PANE_MS, GAP_MS = 3, 50, 2000, 700
+COUNT_PANES = {"panes": PANES, "pane_baskets": PANE_BASKETS}
+# No partition goes idle, so the windows depend on the data alone.
+TIME_PANES = {"panes": PANES, "pane_seconds": 2, "grace_seconds": 0.5, "idle_seconds": 10**6}
+
+seeds = pytest.mark.parametrize("seed", range(ROUNDS))
+
+
+def audit_by_offsets(deployment, records):
+    baskets = baskets_of(records)
+
+    def window_of(result):
+        window = result["window"]
+        named = [
+            basket.body["items"]
+            for basket in baskets
+            if basket.offset in range(*window["offsets"].get(str(basket.partition), (0, 0)))
+        ]
+        assert len(named) == min(window["last_pane"] + 1, PANES) * PANE_BASKETS
+        # And every basket before the window's end is in one pane, no more and no less.
+        ends = {int(partition): end for partition, (_, end) in window["offsets"].items()}
+        counted = sum(basket.offset < ends.get(basket.partition, 0) for basket in baskets)
+        assert counted == (window["last_pane"] + 1) * PANE_BASKETS
+        return [named]
+
+    audit(deployment, records, {None: range(len(baskets) // PANE_BASKETS)}, window_of)
+
+
+def audit_by_time(deployment, records, timed_baskets, last_time):
+    sealed_through = (last_time - 500) // PANE_MS - 1
+    windows = time_windows(timed_baskets, PANES, PANE_MS, sealed_through)
+
+    def window_of(result):
+        return windows.get(result["window"]["last_pane"], [])
+
+    audit(deployment, records, {None: windows}, window_of)
+
+
+@seeds
+def test_kills_at_every_moment(kafka, tmp_path, seed):
+    with Deployment(kafka, tmp_path, window=COUNT_PANES, schedule=SCHEDULE) as deployment:
+        chaos = Chaos(deployment, seed)
+        with Traffic(deployment, seed, partitions=1) as traffic:
+            chaos.kill_at_random()
+            chaos.kill_at_each_moment()
+            chaos.working()
+        audit_by_offsets(deployment, traffic.read_back())
+
+
+@seeds
+@pytest.mark.parametrize("partitions", [1, 4])
+def test_frozen_owner_then_broker_restart(own_kafka, tmp_path, seed, partitions):
+    tables = {"window": COUNT_PANES, "schedule": SCHEDULE}
+    with Deployment(own_kafka, tmp_path, partitions, **tables) as deployment:
+        chaos = Chaos(deployment, seed + partitions)
+        with Traffic(deployment, seed, partitions) as traffic:
+            chaos.kill_in_mid_commit()
+            thawed, successor = chaos.freeze_until_replaced(chaos.working())
+            chaos.kill(successor)
+            chaos.restart_broker(chaos.working(thawed))
+        audit_by_offsets(deployment, traffic.read_back())
+
+
+@seeds
+def test_time_panes(kafka, tmp_path, seed):
+    with Deployment(kafka, tmp_path, 3, window=TIME_PANES, schedule=SCHEDULE) as deployment:
+        chaos = Chaos(deployment, seed)
+        with Traffic(deployment, seed, partitions=3, timed=True) as traffic:
+            chaos.kill_at_random()
+            chaos.kill_in_mid_commit()
+            chaos.freeze_until_replaced(chaos.working())
+        last_time = traffic.seal_everything()
+        records = traffic.read_back()
+        baskets = [(record.time, record.body["items"]) for record in baskets_of(records)]
+        audit_by_time(deployment, records, baskets, last_time)
+
+
+@seeds
+def test_line_items(kafka, tmp_path, seed):
+    gathering = {"basket_id": "$.id", "basket_gap_seconds": GAP_MS / 1000}
+    tables = {"input": gathering, "window": TIME_PANES, "schedule": SCHEDULE}
+    with Deployment(kafka, tmp_path, 3, **tables) as deployment:
+        chaos = Chaos(deployment, seed)
+        with Traffic(deployment, seed, partitions=3, timed=True, line_items=True) as traffic:
+            chaos.kill_at_random()
+            chaos.kill_in_mid_commit()
+            chaos.kill_at_random()
+            chaos.working()
+        last_time = traffic.seal_everything()
+        records = traffic.read_back()
+        lines = [(r.time, r.body["id"], r.body["items"]) for r in baskets_of(records)]
+        audit_by_time(deployment, records, gathered(lines, GAP_MS), last_time)
+
+
+@seeds
+def test_three_workers_come_and_go_over_twelve_partitions(kafka, tmp_path, seed):
+    keys = [f"store-{number}" for number in range(40)]
+    window = {"panes": PANES, "pane_baskets": 10, "per_key": True}
+    with Deployment(kafka, tmp_path, 12, window=window, schedule=SCHEDULE) as deployment:
+        chaos = Chaos(deployment, seed)
+
+        def share_evenly(*workers):
+            shares = [12 / len(workers)] * len(workers)
+            wait_for(lambda: [w.metrics().get("panemine_shards") for w in workers] == shares, 240)
+
+        with Traffic(deployment, seed, partitions=12, keys=keys) as traffic:
+            first = chaos.working()
+            second, third = chaos.working(), chaos.working()
+            share_evenly(first, second, third)
+            chaos.kill(first)
+            chaos.kill_in_mid_commit()
+            second.signal(signal.SIGSTOP)
+            share_evenly(third)
+            second.signal(signal.SIGCONT)
+            fourth = chaos.working()
+            assert third.stop() == 0
+            share_evenly(second, fourth)
+        records = traffic.read_back()
+        by_key = defaultdict(list)
+        for record in baskets_of(records):
+            by_key[record.key].append(record.body["items"])
+        windows = {key: count_windows(baskets, PANES, 10) for key, baskets in by_key.items()}
+        audit(
+            deployment,
+            records,
+            windows,
+            lambda result: windows[result["key"]][result["window"]["last_pane"]],
+        )
+
+
+def test_the_audit_fails_when_the_commit_is_broken(kafka, tmp_path):
+    with Deployment(kafka, tmp_path, window=COUNT_PANES, schedule=SCHEDULE) as deployment:
+        deployment.send([{"items": ["a", "b"]}] * 20 * PANE_BASKETS)
+        leaky = deployment.start(**saboteur("leak"), env={"LEAK_TO": kafka.bootstrap})
+        assert leaky.wait(240) == -signal.SIGKILL
+        honest = deployment.start()
+        published = 'panemine_results_total{status="ok",trigger="schedule"}'
+        honest.wait_until(lambda: honest.metrics().get(published) == 20, 240)
+        wait_for(lambda: len(deployment.results()) > 20)
+        with pytest.raises(AssertionError, match="a gap, a repeat or a wrong order"):
+            audit_by_offsets(deployment, Traffic(deployment, 0, partitions=1).read_back())
