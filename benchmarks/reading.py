@@ -145,7 +145,8 @@ def feed(broker: Broker, path: Path, size: int) -> tuple[list[Any], str]:
     topic, config = f"reading-{uuid.uuid4().hex}", path.with_name("feed.toml")
     broker.create_topic(topic)
     config.write_text(
-        f'name = "reading"\ntopics.input = "{topic}"\nkafka.bootstrap.servers = "{broker.bootstrap}"'
+        f'name = "reading"\ntopics.input = "{topic}"\n'
+        f'kafka.bootstrap.servers = "{broker.bootstrap}"'
     )
     return ["feed", path, "--config", config], f"Sent {size:,} messages"
 

@@ -1,5 +1,6 @@
 """What `mine` and `feed` share: opening a file of baskets, and saying what it left out."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from consumer.reading.text import TextFile
 from consumer.settings import InputSettings
 
 FileFlags = Annotated[FileOptions, Parameter(name="*", group=FILE)]
+YOUNG_OBJECTS = 100_000
 AS_IT_STANDS = FileOptions()
 
 
@@ -25,6 +27,8 @@ def open_baskets(
     show: Callable[[str], None],
     key_column: str | None = None,
 ) -> Iterator[BasketFile]:
+    # Rows are short-lived lists with no cycles, and each collection would walk over a whole batch.
+    gc.set_threshold(YOUNG_OBJECTS)
     with TextFile(path, options.encoding, show=show) as file:
         source = BasketFile(file, options, settings, key_column)
         yield source

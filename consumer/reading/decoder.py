@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import orjson
 
 import miner  # by name, so that numba loads at the first batch and not with the command line
-from consumer.reading.fields import Fields, Filter, as_text, describe_paths
+from consumer.reading.fields import Fields, Filter, as_text, describe_paths, unions
 from consumer.reading.paths import JsonPath
 from consumer.reading.times import TimeReader
 from consumer.settings import InputSettings
@@ -110,18 +110,17 @@ class Decoder:
         if decoded.baskets.count(b"") > len(decoded.skipped) + len(decoded.unreadable):
             for place in [place for place, basket in enumerate(decoded.baskets) if not basket]:
                 decoded.skip(place, "empty")
-        if self._time:
-            decoded.times = _read_each(self._time, self._times.read, 0, records, decoded)
-        if self._basket_id:
-            decoded.basket_ids = _read_each(self._basket_id, _basket_id, "", records, decoded)
+        if path := self._time:
+            decoded.times = _column(
+                path, records, decoded, self._times.read_plain, self._times.read, 0
+            )
+        if path := self._basket_id:
+            decoded.basket_ids = _column(path, records, decoded, _plain_ids, _basket_id, "")
 
     def _item_lists(self, records: list[Any], decoded: Decoded) -> list[Any]:
         if self._fields:
             lists = self._fields.items(records)
-            if self._items:
-                for items, more in zip(lists, self._items.lists(records), strict=True):
-                    items += more
-            return lists
+            return unions(lists, self._items.lists(records)) if self._items else lists
         if self._items:
             return list(self._items.lists(records))
         return _default_lists(records, decoded)
@@ -193,18 +192,35 @@ def _default_lists(records: list[Any], decoded: Decoded) -> list[Any]:
     return lists
 
 
-def _read_each(
-    path: JsonPath, read: Callable[[Any], Value], blank: Value, records: list[Any], decoded: Decoded
+def _column(
+    path: JsonPath,
+    records: list[Any],
+    decoded: Decoded,
+    read_plain: Callable[[Sequence[Any]], list[Value] | None],
+    read: Callable[[Any], Value],
+    blank: Value,
 ) -> list[Value]:
     """The value at `path` of each record that has a basket, and `blank` for the rest."""
+    values = path.values(records)
+    if found := read_plain(values):
+        for place in decoded.skipped.keys() | decoded.unreadable.keys():
+            found[place] = blank
+        return found
     found = [blank] * len(records)
-    for place, value in enumerate(path.values(records)):
+    for place, value in enumerate(values):
         if decoded.baskets[place]:
             try:
                 found[place] = read(value)
             except ValueError as error:
                 decoded.refuse(place, f"{path.text}: {error}")
     return found
+
+
+def _plain_ids(values: Sequence[Any]) -> list[str] | None:
+    if not values or not set(map(type, values)) <= {str, int}:
+        return None
+    ids = list(map(str, values))
+    return ids if all(ids) and max(map(len, ids)) <= miner.MAX_ITEM_BYTES else None
 
 
 def _basket_id(value: Any) -> str:

@@ -31,21 +31,27 @@ class Fields:
     def __init__(self, paths: Mapping[str, str]) -> None:
         self._paths = {f"{name}=": JsonPath(path) for name, path in paths.items()}
 
-    def items(self, records: Sequence[Any]) -> list[list[Any]]:
+    def items(self, records: Sequence[Any]) -> list[Sequence[Any]]:
         """Each record's items. A value that can't be text stays as it is, for `pack` to refuse."""
         plain: list[list[str | None]] = []
         listed: list[list[list[Any]]] = []
         for prefix, path in self._paths.items():
             values = path.values(records)
-            if set(map(type, values)) <= {str, int, type(None)}:
+            types = set(map(type, values))
+            if types == {str}:
+                plain.append([value and prefix + value for value in values])
+            elif types <= {str, int, type(None)}:
                 plain.append([f"{prefix}{v}" if v or v == 0 else None for v in values])
             else:
                 listed.append([_items(prefix, value) for value in values])
-        rows = list(map(list, zip(*plain, strict=True))) if plain else [[] for _ in records]
+        rows: list[Sequence[Any]] = [*zip(*plain, strict=True)] if plain else [()] * len(records)
         for column in listed:
-            for row, items in zip(rows, column, strict=True):
-                row += items
+            rows = unions(rows, column)
         return rows
+
+
+def unions(these: Sequence[Sequence[Any]], those: Sequence[Sequence[Any]]) -> list[Sequence[Any]]:
+    return [[*some, *more] for some, more in zip(these, those, strict=True)]
 
 
 def _items(prefix: str, value: Any) -> list[Any]:

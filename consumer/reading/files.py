@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, compress, count
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -170,8 +170,9 @@ class BasketFile:
         except ValueError as error:
             raise BadSettings(str(error)) from None
         for first, lines in self._chunks:
-            numbers = [number for number, line in enumerate(lines, first) if not line.isspace()]
-            values = [line.strip().encode() for line in lines if not line.isspace()]
+            values = list(map(bytes.strip, "".join(lines).encode().splitlines()))
+            numbers = list(compress(count(first), values))
+            values = list(filter(None, values))
             decoded, records = decoder.decode_with_records(values)
             self._first_records = self._first_records or records[:20]
             keys = [as_text(value) or "" for value in key.values(records)] if key else None

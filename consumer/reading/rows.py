@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, count, pairwise, starmap
+from operator import ne
 
 from consumer.reading.tables import DELIMITERS, Table
 from consumer.reading.text import Chunk, TextFile
 from consumer.reading.times import TimeReader
 
-BATCH_ROWS = 500
 SPMF_COMMENT = ("@", "#", "%")
 SPMF_ITEM_NAME = re.compile(r"@ITEM=([^=]+)=(.*\S)\s*")
 SPMF_OTHER_KIND = re.compile(r"\s-1\s+-2\s*$|^[\d ]+:[\d.]+:[\d. ]+$")
@@ -86,10 +86,10 @@ def basket_rows(table: Table, header: bool | None) -> Iterator[Rows]:
     sample = table.sample_rows(delimiter)
     if header is None:
         _refuse_header(table, sample)
-    rows = table.rows(delimiter, after=sample[0][0] if header and sample else 0)
-    while batch := list(islice(rows, BATCH_ROWS)):
-        batch = [(line, items) for line, cells in batch if any(items := [*map(str.strip, cells)])]
-        yield Rows([line for line, _ in batch], [items for _, items in batch])
+    for lines, rows in table.rows(delimiter, after=sample[0][0] if header and sample else 0):
+        items = [list(map(str.strip, cells)) for cells in rows]
+        filled = list(map(any, items))
+        yield Rows(list(compress(lines, filled)), list(compress(items, filled)))
 
 
 def _only_delimiter(table: Table) -> str:
@@ -137,44 +137,44 @@ def _refuse_header(table: Table, sample: list[tuple[int, list[str]]]) -> None:
 
 def item_rows(table: Table, columns: Columns, times: TimeReader) -> Iterator[Rows]:
     """CSV with an item a row. Neighbours that agree on basket, time and key become one list."""
-    after_items = len(columns.items)
     names = [*columns.items, columns.basket, *columns.time, *filter(None, [columns.key])]
-    rows = table.columns(table.require_header(names))
-    runs: list[tuple[int, list[str], list[str]]] = []
-    previous, items = None, []
-    for line, cells in rows:
-        if cells[after_items:] == previous:
-            items += cells[:after_items]
-            continue
-        if not any(cells[:after_items]):
-            continue  # a total, a footnote, or a line with nothing on it to count
-        if len(runs) == BATCH_ROWS:
-            yield _described(table.file, runs, columns, times)
-            runs = []
-        previous, items = cells[after_items:], cells[:after_items]
-        runs.append((line, items, previous))
-    yield _described(table.file, runs, columns, times)
+    for lines, cells in table.columns(table.require_header(names)):
+        lines, items, labels = _runs(lines, cells, len(columns.items))
+        if "" in labels[0]:
+            cause = f"the row has an item, but nothing under {columns.basket!r}"
+            raise table.file.fault(lines[labels[0].index("")], cause)
+        rows = Rows(lines, items, basket_ids=labels[0], keys=labels[-1] if columns.key else None)
+        if columns.time:
+            rows.times = _times(table.file, lines, labels[1 : 1 + len(columns.time)], times)
+        yield rows
 
 
-def _described(
-    file: TextFile,
-    runs: list[tuple[int, list[str], list[str]]],
-    columns: Columns,
-    reader: TimeReader,
-) -> Rows:
+def _runs(
+    lines: Sequence[int], columns: list[list[str]], of_items: int
+) -> tuple[list[int], list[list[str]], list[list[str]]]:
+    """For each run of rows with the same labels: its line and items, and the labels by column."""
+    if "" in columns[0]:  # a total, a footnote or a blank row has nothing to count
+        filled = list(map(any, zip(*columns[:of_items], strict=True)))
+        lines = list(compress(lines, filled))
+        columns = [list(compress(column, filled)) for column in columns]
+    labels = columns[of_items:]
+    marks = labels[0] if len(labels) == 1 else list(zip(*labels, strict=True))
+    starts = list(compress(count(), map(ne, marks, [None, *marks])))
+    spans = list(starmap(slice, pairwise([*starts, len(lines)])))
+    items = [columns[0][span] for span in spans]
+    for column in columns[1:of_items]:
+        items = [some + column[span] for some, span in zip(items, spans, strict=True)]
+    firsts = [[column[start] for start in starts] for column in labels]
+    return [lines[start] for start in starts], items, firsts
+
+
+def _times(
+    file: TextFile, lines: Sequence[int], columns: list[list[str]], reader: TimeReader
+) -> list[int]:
     times = []
-    for line, _, cells in runs:
+    for line, *cells in zip(lines, *columns, strict=True):
         try:
-            if not cells[0]:
-                raise ValueError(f"the row has an item, but nothing under {columns.basket!r}")
-            if columns.time:
-                times.append(reader.read(" ".join(cells[1 : 1 + len(columns.time)])))
+            times.append(reader.read(" ".join(cells)))
         except ValueError as error:
             raise file.fault(line, str(error)) from None
-    return Rows(
-        lines=[line for line, _, _ in runs],
-        items=[items for _, items, _ in runs],
-        basket_ids=[cells[0] for _, _, cells in runs],
-        times=times if columns.time else None,
-        keys=[cells[-1] for _, _, cells in runs] if columns.key else None,
-    )
+    return times

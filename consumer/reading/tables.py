@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 from consumer.reading.text import BadFile, Chunk, TextFile
@@ -11,9 +11,11 @@ from consumer.reading.text import BadFile, Chunk, TextFile
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas"}
 QUOTED = re.compile(r'"[^"]*"')
 EXCEL_DELIMITER_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+BLOCK_ROWS = 1000
 SAMPLE_LINES = 2000
 MOST_LINES_ABOVE_HEADER = 50
 
+Block = tuple[Sequence[int], list[list[str]]]  # the numbers of lines, and their rows or columns
 Row = tuple[int, list[str]]  # the number of its line, and its cells
 
 
@@ -75,37 +77,47 @@ class Table:
             f"and {self.file.option('delimiter')}"
         )
 
-    def rows(self, delimiter: str, after: int = 0) -> Iterator[Row]:
+    def rows(self, delimiter: str, after: int = 0) -> Iterator[Block]:
         """The rows below line `after`, blank ones too. Cells are not yet trimmed at their ends."""
         chunks = chain([self.sample[after:]], self._later)
         lines = chain.from_iterable(_tight_quotes(chunk, delimiter) for chunk in chunks)
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-        line = after + 1
-        try:
-            for cells in reader:
-                yield line, cells
-                line = after + reader.line_num + 1
-        except csv.Error as error:
-            cause = f"a quote is not closed, or is not doubled inside a quoted cell ({error})"
-            raise self.file.fault(line, cause) from None
+        while True:
+            first = after + reader.line_num + 1
+            rows: list[list[str]] = []
+            try:
+                rows.extend(islice(reader, BLOCK_ROWS))  # keeps what it got before an error
+            except csv.Error as error:
+                cause = f"a quote is not closed, or is not doubled inside a quoted cell ({error})"
+                raise self.file.fault(_starts(first, rows)[-1], cause) from None
+            if not rows:
+                return
+            numbers = range(first, after + reader.line_num + 1)
+            yield numbers if len(numbers) == len(rows) else _starts(first, rows)[:-1], rows
 
-    def columns(self, header: Header) -> Iterator[Row]:
-        """The named cells of each row below the header that isn't blank, trimmed."""
-        width = max(place for place, cell in enumerate(header.cells) if cell) + 1
+    def columns(self, header: Header) -> Iterator[Block]:
+        """The named columns, trimmed, below the header. Joined exports' headers come out blank."""
         names = [header.cells[place] for place in header.places]
-        places = header.places
-        for line, cells in self.rows(header.delimiter, header.line):
-            if len(cells) != len(header.cells):
-                if "".join(cells[len(header.cells) :]).strip():
-                    raise self.file.fault(
-                        line,
-                        f"{len(cells)} cells under a header of {width}: "
-                        f"put quotes around a cell that holds {header.delimiter!r}",
-                    )
-                cells += [""] * (width - len(cells))
-            named = [cells[place].strip() for place in places]
-            if named != names and any(named):  # joined exports repeat their header
-                yield line, named
+        for lines, rows in self.rows(header.delimiter, header.line):
+            if set(map(len, rows)) != {len(header.cells)}:
+                self._pad(lines, rows, header)
+            columns = [[cells[place].strip() for cells in rows] for place in header.places]
+            if names[0] in columns[0]:
+                for place, cells in enumerate(zip(*columns, strict=True)):
+                    for column in columns if list(cells) == names else ():
+                        column[place] = ""
+            yield lines, columns
+
+    def _pad(self, lines: Sequence[int], rows: list[list[str]], header: Header) -> None:
+        width = len(header.cells)
+        for line, cells in zip(lines, rows, strict=True):
+            if "".join(cells[width:]).strip():
+                raise self.file.fault(
+                    line,
+                    f"{len(cells)} cells under a header of {width}: "
+                    f"put quotes around a cell that holds {header.delimiter!r}",
+                )
+            cells += [""] * (width - len(cells))
 
     def sample_rows(self, delimiter: str) -> list[Row]:
         """The sample's lines that aren't blank, each as its cells that aren't."""
@@ -114,6 +126,11 @@ class Table:
             for number, line in enumerate(self.sample, 1)
         )
         return [row for row in rows if row[1]]
+
+
+def _starts(first: int, rows: list[list[str]]) -> list[int]:
+    """The line on which each row starts, and the next would. A quoted cell may span several."""
+    return list(accumulate((1 + "".join(cells).count("\n") for cells in rows), initial=first))
 
 
 def _folded(name: str) -> str:

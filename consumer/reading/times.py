@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from consumer.settings.input import TimeUnit
@@ -50,6 +52,20 @@ class TimeReader:
             hint = f": check {self._options}unit" if self._units_in_a_second else ""
             raise ValueError(f"the time {value!s:.40} is outside the years 1970 to 9999{hint}")
         return milliseconds
+
+    def read_plain(self, values: Sequence[Any]) -> list[int] | None:
+        """`read` for a whole batch, if all are whole numbers or all ISO 8601 with an offset."""
+        if self._format or not values:
+            return None
+        if (units := self._units_in_a_second) and set(map(type, values)) == {int}:
+            times = [value * 1000 // units for value in values]
+        else:
+            try:
+                moments = map(datetime.fromisoformat, values)
+                times = [(moment - EPOCH) // MILLISECOND for moment in moments]
+            except (TypeError, ValueError):
+                return None
+        return times if min(times) >= 0 and max(times) <= LATEST_MS else None
 
     def write(self, milliseconds: int) -> str | int | float:
         """A value that `read` takes for this time, as closely as the format allows."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, starmap
 
 import orjson
 
@@ -56,7 +57,12 @@ def _rows(table: Table, settings: WeightsFile) -> tuple[str, list[Row]]:
     named = (settings.item_column, settings.weight_column)
     names = [name or default for name, default in zip(named, DEFAULT_COLUMNS, strict=True)]
     if header := table.require_header(names) if any(named) else table.find_header(names):
-        return header.delimiter, list(table.columns(header))
+        return header.delimiter, [
+            (line, cells)
+            for lines, columns in table.columns(header)
+            for line, *cells in zip(lines, *columns, strict=True)
+            if any(cells)
+        ]
 
     # Decimal commas put commas on every line of a semicolon file, but not the other way round.
     lines = [marks for _, marks in table.delimiters_by_line() if marks]
@@ -69,7 +75,7 @@ def _rows(table: Table, settings: WeightsFile) -> tuple[str, list[Row]]:
 
 
 def _two_columns(table: Table, delimiter: str) -> Iterator[Row]:
-    for line, untrimmed in table.rows(delimiter):
+    for line, untrimmed in chain.from_iterable(starmap(zip, table.rows(delimiter))):
         cells = [cell.strip() for cell in untrimmed]
         if any(cells[2:]):
             raise table.file.fault(

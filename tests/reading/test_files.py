@@ -102,6 +102,14 @@ def test_other_forms_give_the_same_baskets(read, name, content, options):
     assert read(name, content, **options) == BASKETS
 
 
+def test_several_item_columns_and_rows_on_several_lines(read):
+    rows = 'order,sku,note\n1,a,"two\nlines"\n1,,b\n'
+    both = {"basket_column": "order", "item_column": ["sku", "note"]}
+    assert read("a.csv", rows, **both) == [{"a", "b", "two\nlines"}]
+    with pytest.raises(Failure, match="line 5: the row has an item"):
+        read("a.csv", rows + ",c\n", **both)
+
+
 def test_json_lines_use_the_input_settings(read):
     lines = '{"kind": "sale", "lines": [{"sku": 7}]}\n{"kind": "refund", "lines": [{"sku": 8}]}\n'
     assert read("a.jsonl", lines, {"items": "$.lines[*].sku", "where": {"kind": "sale"}}) == [{"7"}]
