@@ -91,6 +91,7 @@ def _offsets(reader: Consumer, topic: str, partitions: Iterable[int], edge: int)
     """In Kafka's protocol, the two edges of a log are asked for as special timestamps."""
     doing = f"find the offsets of the topic {topic}"
     with explained(doing):
+        reader.list_topics(topic, timeout=3)  # or it knows nothing of new partitions for minutes
         asked = [TopicPartition(topic, partition, edge) for partition in partitions]
         found = reader.offsets_for_times(asked, timeout=3)
     for partition in found:

@@ -49,6 +49,8 @@ class Source:
         return earliest_offsets(self._reader, self._topic, partitions)
 
     def start(self, offsets: Mapping[int, int]) -> None:
+        with explained(f"read the topic {self._topic}"):
+            self._reader.list_topics(self._topic, timeout=5)  # it may not know of a new partition
         self._reached |= offsets
         self._reader.incremental_assign(
             [TopicPartition(self._topic, *at) for at in offsets.items()]
