@@ -60,7 +60,7 @@ class Checkup:
         self._settings = settings
         self._clients = Clients(settings)
         self._decoder = Decoder(settings.input, settings.topics.input, warn=False)
-        self._partitions: dict[str | None, list[int]] = {}
+        self._partitions: dict[str, list[int]] = {}
         self._say("ok", f"settings: {settings.name}, {counted(len(settings.schedule), 'schedule')}")
 
     def topics(self) -> list[int]:

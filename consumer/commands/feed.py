@@ -1,6 +1,6 @@
 """`panemine feed`."""
 
-import marshal
+import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -116,9 +116,9 @@ def _once_all_are_read(batches: Iterable[Messages]) -> Iterator[Messages]:
     """Holds the messages on disk meanwhile, so that memory doesn't follow the file."""
     try:
         with tempfile.TemporaryFile() as spool:
-            sizes = [spool.write(marshal.dumps(tuple(messages))) for messages in batches]
+            sizes = [spool.write(pickle.dumps(messages)) for messages in batches]
             spool.seek(0)
             for size in sizes:
-                yield Messages(*marshal.loads(spool.read(size)))
+                yield pickle.loads(spool.read(size))  # our own, from a file that has no name
     except OSError as error:
         raise Failure(f"can't hold the messages in the temporary folder: {error}") from None

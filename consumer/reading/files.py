@@ -173,6 +173,9 @@ class BasketFile:
             values = list(map(bytes.strip, "".join(lines).encode().splitlines()))
             numbers = list(compress(count(first), values))
             values = list(filter(None, values))
+            if not self._first_records and values[:1] in ([b"["], [b"{"]):
+                cause = "this is one JSON document, not JSON Lines: `jq -c '.[]'` converts a list"
+                raise self.file.fault(numbers[0], cause)
             decoded, records = decoder.decode_with_records(values)
             self._first_records = self._first_records or records[:20]
             keys = [as_text(value) or "" for value in key.values(records)] if key else None

@@ -8,9 +8,10 @@ from itertools import compress, count, pairwise, starmap
 from operator import ne
 
 from consumer.reading.tables import DELIMITERS, Table
-from consumer.reading.text import Chunk, TextFile
+from consumer.reading.text import BadFile, Chunk, TextFile
 from consumer.reading.times import TimeReader
 
+MOST_TITLE_ROWS = 5
 SPMF_COMMENT = ("@", "#", "%")
 SPMF_ITEM_NAME = re.compile(r"@ITEM=([^=]+)=(.*\S)\s*")
 SPMF_OTHER_KIND = re.compile(r"\s-1\s+-2\s*$|^[\d ]+:[\d.]+:[\d. ]+$")
@@ -121,7 +122,7 @@ def _refuse_header(table: Table, sample: list[tuple[int, list[str]]]) -> None:
     """
     uses = Counter(cell for _, cells in sample for cell in set(cells))
     width = max((len(cells) for _, cells in sample), default=0)
-    for line, cells in sample:
+    for line, cells in sample[:MOST_TITLE_ROWS]:
         if any(uses[cell] > 1 for cell in cells):
             return
         if len(cells) == width > 1 and max(uses.values()) > 1:
@@ -131,15 +132,15 @@ def _refuse_header(table: Table, sample: list[tuple[int, list[str]]]) -> None:
                 "columns with --basket-column and --item-column; for a basket a row, pass "
                 "--header to skip it or --no-header to mine it",
             )
-        if len(cells) > 1:
-            return
 
 
 def item_rows(table: Table, columns: Columns, times: TimeReader) -> Iterator[Rows]:
     """CSV with an item a row. Neighbours that agree on basket, time and key become one list."""
     names = [*columns.items, columns.basket, *columns.time, *filter(None, [columns.key])]
+    has_ids = has_items = False
     for lines, cells in table.columns(table.require_header(names)):
         lines, items, labels = _runs(lines, cells, len(columns.items))
+        has_ids, has_items = has_ids or any(cells[len(columns.items)]), has_items or bool(items)
         if "" in labels[0]:
             cause = f"the row has an item, but nothing under {columns.basket!r}"
             raise table.file.fault(lines[labels[0].index("")], cause)
@@ -147,6 +148,8 @@ def item_rows(table: Table, columns: Columns, times: TimeReader) -> Iterator[Row
         if columns.time:
             rows.times = _times(table.file, lines, labels[1 : 1 + len(columns.time)], times)
         yield rows
+    if has_ids and not has_items:
+        raise BadFile(f"{table.file.name} has nothing under {columns.items[0]!r}")
 
 
 def _runs(

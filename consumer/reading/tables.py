@@ -67,13 +67,14 @@ class Table:
     def require_header(self, names: Sequence[str]) -> Header:
         if header := self.find_header(names):
             return header
-        lines = [(n, line) for n, line in enumerate(self.sample[:5], 1) if line.strip()]
+        lines = [(n, line.strip()) for n, line in enumerate(self.sample, 1) if line.strip()][:5]
         if not lines:
             raise BadFile(f"{self.file.name} is empty: it has no header")
-        number, widest = max(lines, key=lambda line: sum(map(line[1].count, DELIMITERS)))
+        widths = [sum(map(line.count, DELIMITERS)) for _, line in lines]
+        number, likely = lines[[2 * width >= max(widths) for width in widths].index(True)]
         raise BadFile(
             f"{self.file.name} has no header with the columns {', '.join(map(repr, names))}: "
-            f"line {number} is {widest.strip()[:200]!r}. Check the names, "
+            f"line {number} is {likely[:200]!r}. Check the names, "
             f"and {self.file.option('delimiter')}"
         )
 

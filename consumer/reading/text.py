@@ -105,11 +105,13 @@ class TextFile:
     def _check(self, text: str, first: int) -> None:
         try:
             text.encode()
-            bad = text.find("\0")
         except UnicodeEncodeError as error:
-            bad = error.start
-        if bad >= 0:
-            raise self._wrong_encoding(first + text.count("\n", 0, bad))
+            raise self._wrong_encoding(first + text.count("\n", 0, error.start)) from None
+        if (nul := text.find("\0")) >= 0:
+            raise self.fault(
+                first + text.count("\n", 0, nul),
+                f"a NUL character: this is not text, or needs {self.option('encoding')} utf-16-le",
+            )
 
     def _wrong_encoding(self, line: int) -> BadFile:
         return self.fault(

@@ -22,6 +22,8 @@ NUMBERS = {
     )
     for mark, other in ((".", ","), (",", "."))
 }
+# A weight, or one of the ways in which a missing one is spelt.
+NO_HEADER = re.compile(r"\d|^(#.*|n/?a|nan|-?inf(inity)?|null|none|tb[cd]|[-?]*)$", re.IGNORECASE)
 GROUPING = {mark: re.compile(rf"[^\d{mark}eE+-]") for mark in NUMBERS}
 
 
@@ -69,7 +71,7 @@ def _rows(table: Table, settings: WeightsFile) -> tuple[str, list[Row]]:
     used = (mark for mark in DELIMITERS if 2 * sum(mark in marks for marks in lines) > len(lines))
     delimiter = table.delimiter or next(used, ",")
     rows = list(_two_columns(table, delimiter))
-    if rows and rows[0][1][1] and not re.search(r"^\W*\d|^(nan|inf)", rows[0][1][1], re.IGNORECASE):
+    if rows and not NO_HEADER.search(rows[0][1][1]):
         del rows[0]  # a header under other names
     return delimiter, rows
 

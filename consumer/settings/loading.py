@@ -102,7 +102,8 @@ def _override(table: Table, variable: str, text: str) -> None:
     place, kind = _locate(words, Settings, variable)
     node: Any = table
     for step, following in zip(place, [*place[1:], None], strict=True):
-        if not isinstance(node, list if isinstance(step, int) else dict):
+        container: type = list if isinstance(step, int) else dict
+        if not isinstance(node, container):
             raise BadSettings(f"{variable} is part of a setting that is not a table")
         if isinstance(step, int) and step > len(node):
             raise BadSettings(f"{variable} leaves a gap: tables are numbered from 0")

@@ -55,6 +55,8 @@ def test_a_file_as_people_save_it_gives_the_clean_weights(read, content, options
         ("a,1\nb,2\na,3\n", "line 3: 'a' weighs 3 here, but 1 on line 1"),
         ("a,1\n,2\n", "line 2: the weight has no item"),
         ("a,1\nb,n/a\n", "line 2: the weight of 'b' is 'n/a', which is not a plain number"),
+        ("a,#DIV/0!\nb,1\n", "line 1: the weight of 'a' is '#DIV/0!'"),
+        ("a,N/A\nb,1\n", "line 1: the weight of 'a' is 'N/A'"),
         ("a,nan\nb,1\n", "line 1: the weight of 'a' is 'nan'"),
         ("a,$2\nb,$1\n", "line 1: the weight of 'a' is '$2'"),
         ("a,1\nb,1e999\n", "line 2: the weight of 'b' must be 0, or from"),
