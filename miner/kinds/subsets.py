@@ -7,6 +7,7 @@ import numpy as np
 
 from miner.budget import Budget
 from miner.machine.compiling import Array, inlined, kernel
+from miner.machine.instructions import wrapping_add
 from miner.machine.threads import even_ranges, side_by_side
 from miner.search.found import Found
 from miner.sorting import Sequences
@@ -95,7 +96,7 @@ def _enter_all(
     for pattern in range(len(keys)):
         key = 0
         for item in items[starts[pattern] :][: lengths[pattern]]:
-            key += item_keys[item]
+            key = wrapping_add(key, item_keys[item])
         keys[pattern] = key
     for pattern in range(len(keys)):
         slot = table[_slot_of(table, keys[pattern])]
@@ -123,5 +124,8 @@ def _split(
         for item in items[starts[pattern] :][: lengths[pattern]]:
             whole[at], taken[at], rest[at] = pattern, item, len(keys)
             if lengths[pattern] > 1 and not is_included[item]:
-                rest[at] = table[_slot_of(table, keys[pattern] - item_keys[item])].pattern - 1
+                rest[at] = (
+                    table[_slot_of(table, wrapping_add(keys[pattern], -item_keys[item]))].pattern
+                    - 1
+                )
             at += 1

@@ -96,3 +96,14 @@ def multiply_add(code: Code, left: Any, right: Any, addend: Any) -> Any:
 def extract_bits(code: Code, word: Any, mask: Any) -> Any:
     """The bits of `word` where `mask` has ones, moved together at the bottom. Needs BMI2."""
     return code.call("llvm.x86.bmi.pext.64", I64, word, mask)
+
+
+@instruction(types.int64)
+def wrapping_add(code: Code, left: Any, right: Any) -> Any:
+    """For hashes: numba's own signed arithmetic lets LLVM assume that nothing overflows."""
+    return code.builder.add(left, right)
+
+
+@instruction(types.int64)
+def wrapping_multiply(code: Code, left: Any, right: Any) -> Any:
+    return code.builder.mul(left, right)

@@ -1,35 +1,28 @@
 """Gives the items of packed baskets numbers, the commonest first."""
 
-import secrets
 from collections.abc import Sequence
 
 import numpy as np
 
 from miner.machine.compiling import Array, inlined, kernel
-from miner.machine.instructions import eight_bytes, trailing_zeros
-from miner.panes.baskets import NEWLINE, TAB
+from miner.panes.baskets import NEWLINE
+from miner.panes.names import PADDING, SEED, key_and_size, mixed, same_long_name
 from miner.sorting import Sequences
 
-_EACH_BYTE = 0x0101010101010101
-_GOLDEN_RATIO = 0x1E3779B97F4A7C15
-_SEED = secrets.randbits(62)  # so that no stream can be made to collide
-
-# An item's `key` is its text, if that fits a word, or else a hash of it with the top bit set.
 _SLOT = np.dtype([("key", "i8"), ("item", "u4"), ("last_basket", "u4")], align=True)
 _NAME = np.dtype([("start", "i8"), ("size", "i8")])
-_HASHED = -(1 << 63)
 _FIRST_SLOTS = 1 << 16
 
 
 def numbered(baskets: Sequence[bytes]) -> tuple[Sequences, bytes, int]:
     """The baskets as ascending item numbers; those items' names, packed; and how many they are."""
-    text = np.frombuffer(b"\n".join([*baskets, bytes(8)]), np.uint8)
+    text = np.frombuffer(b"\n".join([*baskets, PADDING]), np.uint8)
     items, lengths = np.empty(len(text) // 2, np.uint32), np.empty(len(baskets), np.uint32)
     slots = min(1 << len(items).bit_length(), _FIRST_SLOTS)
     while True:
         names, counts = np.empty(slots // 2, _NAME), np.zeros(slots // 2, np.int64)
         table = np.zeros(slots * 2, np.int64).view(_SLOT)
-        distinct, total = _read(text, _SEED, table, names, counts, items, lengths)
+        distinct, total = _read(text, SEED, table, names, counts, items, lengths)
         if distinct >= 0:
             break
         slots *= 8
@@ -50,8 +43,8 @@ def _read(
     for basket in range(len(lengths)):
         first = total
         while text[at] != NEWLINE:
-            key, size = _key_and_size(text, at, seed)
-            slot = table[_find_slot(text, at, size, key, seed, table, names)]
+            key, size = key_and_size(text, at, seed)
+            slot = table[_find_slot(text, at, size, key, mixed(key ^ seed), table, names)]
             if not slot.last_basket:
                 if distinct == len(names):
                     return -1, 0
@@ -70,51 +63,18 @@ def _read(
 
 
 @inlined
-def _key_and_size(text: Array, at: int, seed: int) -> tuple[int, int]:
-    key, size = seed, 0
-    while True:
-        word = eight_bytes(text, at + size)
-        others = word ^ (TAB * _EACH_BYTE)
-        tabs = ((others - _EACH_BYTE) & ~others) >> 7 & _EACH_BYTE  # exact for the first tab
-        if tabs:
-            bits = trailing_zeros(tabs)
-            word &= (1 << bits) - 1
-            return (_mixed(key ^ word) | _HASHED if size else word), size + (bits >> 3)
-        key, size = _mixed(key ^ word), size + 8
-
-
-@inlined
-def _mixed(word: int) -> int:
-    word *= _GOLDEN_RATIO
-    word = (word ^ word >> 32) * _GOLDEN_RATIO
-    return word ^ word >> 32
-
-
-@inlined
 def _find_slot(
-    text: Array, at: int, size: int, key: int, seed: int, table: Array, names: Array
+    text: Array, at: int, size: int, key: int, place: int, table: Array, names: Array
 ) -> int:
     """The slot that holds this name, or the empty one where it belongs."""
-    place = _mixed(key ^ seed)
-    while True:
-        index = place & (len(table) - 1)
-        slot = table[index]
-        if slot.key == key and (key >= 0 or _same_name(text, at, size, names[slot.item])):
-            return index
-        if not slot.last_basket:
-            return index
-        place += 1
-
-
-@inlined
-def _same_name(text: Array, at: int, size: int, name: Array) -> bool:
-    """Compares names of eight bytes or more."""
-    if name["size"] != size:
-        return False
-    difference = eight_bytes(text, at + size - 8) ^ eight_bytes(text, name["start"] + size - 8)
-    for offset in range(0, size - 8, 8):
-        difference |= eight_bytes(text, at + offset) ^ eight_bytes(text, name["start"] + offset)
-    return bool(difference == 0)
+    place &= len(table) - 1
+    while table[place].last_basket:
+        if table[place].key == key:
+            name = names[table[place].item]
+            if key >= 0 or (name.size == size and same_long_name(text, at, text, name.start, size)):
+                break
+        place = (place + 1) & (len(table) - 1)
+    return place
 
 
 @kernel
