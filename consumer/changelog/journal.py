@@ -1,6 +1,7 @@
-"""A journal entry: one commit's edits, as a JSON index and then plain lines."""
+"""A journal entry: one commit's edits, as a line of JSON that indexes the bytes after it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
 
 import orjson
 
@@ -12,25 +13,22 @@ Numbered = tuple[Edit, Sequence[int]]
 
 def encode(edits: Iterable[Numbered]) -> bytes:
     index: list[object] = []
-    text = [b""]
-    for (name, fields, lines, kept, _), trees in edits:
+    contents = []
+    for (name, fields, text, appends, _), trees in edits:
         if fields is None:
             index.append((name,))
         else:
-            index.append((name, kept, len(lines), trees))
-            text.append(fields)
-            text += lines
-    text[0] = orjson.dumps(index)
-    return b"\n".join(text)
+            index.append((name, len(fields), len(text), appends, trees))
+            contents += (fields, text)
+    return b"".join([orjson.dumps(index), b"\n", *contents])
 
 
 def decode(entry: bytes) -> Iterator[Numbered]:
-    text = entry.split(b"\n")
-    start = 1
-    for name, *content in orjson.loads(text[0]):
-        if not content:
+    stream = BytesIO(entry)
+    for name, *content in orjson.loads(stream.readline()):
+        if content:
+            field_bytes, text_bytes, appends, trees = content
+            fields, text = stream.read(field_bytes), stream.read(text_bytes)
+            yield Edit(tuple(name), fields, text, appends), trees
+        else:
             yield Edit(tuple(name), None), ()
-            continue
-        kept, count, trees = content
-        yield Edit(tuple(name), text[start], text[start + 1 : start + 1 + count], kept), trees
-        start += 1 + count

@@ -18,7 +18,7 @@ from miner import PaneTree
 ENTRY_BYTES = 1024  # what a journal entry costs a restore, besides its content
 JOURNAL_SLACK_BYTES = 128 * 1024
 ROW_BYTES = 700  # memory for a row and what the core builds on it, besides its content
-LINE_BYTES = 56
+TEXT_COPIES = 2  # the core has its own
 
 
 @dataclass(slots=True)
@@ -92,22 +92,18 @@ class Store:
         self._end = end
 
     def _apply(self, edit: Edit) -> None:
-        name, fields, fresh, kept, trees = edit
-        lines: list[bytes] = []
+        name, fields, fresh, appends, trees = edit
         if (old := self.rows.get(name)) is not None:
-            lines = old.lines
-            self.row_bytes -= ROW_BYTES + len(old.fields)
-            if len(lines) > kept:
-                self.row_bytes -= _memory(lines[kept:])
-                del lines[kept:]
+            self.row_bytes -= ROW_BYTES + len(old.fields) + TEXT_COPIES * len(old.text)
             for tree in old.trees:
                 self._release(self._trees[id(tree)])
         if fields is None:
             self.rows.pop(name, None)
             return
-        lines += fresh
-        self.row_bytes += ROW_BYTES + len(fields) + _memory(fresh)
-        self.rows[name] = Row(fields, lines, trees)
+        text = old.text if old and appends else bytearray()
+        text += fresh
+        self.row_bytes += ROW_BYTES + len(fields) + TEXT_COPIES * len(text)
+        self.rows[name] = Row(fields, text, trees)
 
     def _refer(self, trees: Sequence[PaneTree]) -> list[int]:
         numbers = []
@@ -167,14 +163,10 @@ class Store:
 
     def _as_edit(self, name: Name, row: Row) -> journal.Numbered:
         numbers = [self._trees[id(tree)].number for tree in row.trees]
-        return Edit(name, row.fields, row.lines), numbers
+        return Edit(name, row.fields, bytes(row.text)), numbers
 
     def _count_entry(self, entry: bytes, chunks: int) -> None:
         if not self._entry_chunks:
             self._first_entry_bytes = len(entry)
         self._entry_chunks.append(chunks)
         self._journal_bytes += len(entry) + ENTRY_BYTES
-
-
-def _memory(lines: Sequence[bytes]) -> int:
-    return sum(map(len, lines)) + LINE_BYTES * len(lines)

@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 from consumer.windows.events import Event, Filled, Pending, Span
 from consumer.windows.records import Key, Records
 from consumer.windows.rows import Edit, Rows, delete, rows_of, to_fields
+from consumer.windows.tray import Tray
 
 
 @dataclass(slots=True)
-class OpenPane:
-    number: int
-    baskets: list[bytes] = field(default_factory=list)
-    logged: int = 0
-    """How many of the baskets an edit already holds."""
+class OpenPane(Tray):
+    number: int = 0
     oldest: int = 0
     newest: int = 0
     firsts: dict[int, int] = field(default_factory=dict)
@@ -34,10 +32,9 @@ class CountPanes:
         self._open: dict[Key, OpenPane] = {}
         self._positions: dict[int, int] = {}
         for (key,), (number, (oldest, newest, ranges)), row in rows_of(rows, "filling"):
-            firsts = {partition: first for partition, first, _ in ranges}
-            lasts = {partition: end - 1 for partition, _, end in ranges}
-            baskets = list(row.lines)
-            self._open[key] = OpenPane(number, baskets, len(baskets), oldest, newest, firsts, lasts)
+            pane = self._open[key] = OpenPane(number=number, oldest=oldest, newest=newest).load(row)
+            for partition, first, end in ranges:
+                pane.firsts[partition], pane.lasts[partition] = first, end - 1
         self._touched = set(self._open)
 
     def note_positions(self, positions: dict[int, int]) -> None:
@@ -66,9 +63,8 @@ class CountPanes:
             if (pane := self._open.get(key)) is None:
                 edits.append(delete(name))
                 continue
-            fields = to_fields((pane.number, (*pane.span(),)))
-            edits.append(Edit(name, fields, pane.baskets[pane.logged :], pane.logged))
-            pending[key] = pane.logged = len(pane.baskets)
+            edits.append(pane.log(name, to_fields((pane.number, (*pane.span(),)))))
+            pending[key] = pane.baskets
         self._touched.clear()
         self._events.append(Pending(pending))
         return edits
@@ -78,17 +74,17 @@ class CountPanes:
         self._touched.add(None)
         start = 0
         while start < records.size:
-            pane = self._open.setdefault(None, OpenPane(0))
-            run = records.between(start, start + self._size - len(pane.baskets))
+            pane = self._open.setdefault(None, OpenPane())
+            run = records.between(start, start + self._size - pane.baskets)
             times = [*run.times, pane.oldest, pane.newest] if pane.baskets else run.times
             pane.oldest, pane.newest = min(times), max(times)
-            pane.baskets += run.baskets
+            pane.extend(run.baskets)
             for partition, last in run.last_offsets().items():
                 if partition not in pane.firsts:
                     pane.firsts[partition] = run.offsets[run.partitions.index(partition)]
                 pane.lasts[partition] = last
                 self._positions[partition] = last + 1
-            if len(pane.baskets) == self._size:
+            if pane.baskets == self._size:
                 self._seal(None, pane)
             start += run.size
 
@@ -99,9 +95,8 @@ class CountPanes:
         for key, basket, time, offset in zip(
             records.keys, records.baskets, records.times, records.offsets, strict=True
         ):
-            pane = panes.get(key) or panes.setdefault(key, OpenPane(0))
-            baskets = pane.baskets
-            if not baskets:
+            pane = panes.get(key) or panes.setdefault(key, OpenPane())
+            if not pane.baskets:
                 pane.oldest = pane.newest = time
                 pane.firsts[partition] = offset
             elif time >= pane.newest:
@@ -109,13 +104,14 @@ class CountPanes:
             elif time < pane.oldest:
                 pane.oldest = time
             pane.lasts[partition] = offset
-            baskets.append(basket)
-            if len(baskets) == size:
+            pane.text += basket + b"\n"
+            pane.baskets += 1
+            if pane.baskets == size:
                 self._seal(key, pane)
 
     def _seal(self, key: Key, pane: OpenPane) -> None:
         span = pane.span()
         for partition in self._positions.keys() - pane.firsts.keys():
             span.ranges.append((partition, self._positions[partition], self._positions[partition]))
-        self._events.append(Filled(key, pane.number, pane.baskets, span))
-        self._open[key] = OpenPane(pane.number + 1)
+        self._events.append(Filled(key, pane.number, bytes(pane.text), span))
+        self._open[key] = OpenPane(number=pane.number + 1)

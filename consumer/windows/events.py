@@ -21,7 +21,8 @@ class Filled(NamedTuple):
 
     key: Key
     pane: int
-    baskets: list[bytes]
+    lines: bytes
+    """Packed baskets, a line each."""
     span: Span | None = None
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from consumer.windows.records import DeadLetter, Flaw, Key, Records
-from consumer.windows.rows import Edit, Rows, delete, rows_of
+from consumer.windows.rows import Edit, Rows, delete, lines_of, rows_of
 from miner import MAX_BASKET_ITEMS
 
 BasketName = tuple[Key, str]
@@ -41,10 +41,10 @@ class Gatherer:
         self._touched: set[BasketName] = set()
         self._stored: set[BasketName] = set()
         for name, _, row in rows_of(rows, "gathering"):
-            for line in row.lines:
+            for line in lines_of(row):
                 time, _, part = line.partition(b" ")
                 self._append(name, int(time), part)
-            self._open[name].logged = len(row.lines)
+            self._open[name].logged = len(self._open[name].parts)
             self._stored.add(name)
         self._touched.clear()
 
@@ -94,8 +94,8 @@ class Gatherer:
                 fresh = zip(
                     basket.times[basket.logged :], basket.parts[basket.logged :], strict=True
                 )
-                lines = [b"%d %b" % line for line in fresh]
-                edits.append(Edit(("gathering", *name), b"null", lines, basket.logged))
+                text = b"".join([b"%d %b\n" % line for line in fresh])
+                edits.append(Edit(("gathering", *name), b"null", text, basket.logged > 0))
                 basket.logged = len(basket.parts)
                 self._stored.add(name)
             elif name in self._stored:

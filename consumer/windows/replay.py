@@ -65,7 +65,7 @@ class Replay:
         for changes in self._changes(seal_last=True):
             for event in changes.events:
                 if isinstance(event, Filled) and event.span:
-                    trees.append(PaneTree.build(event.baskets))
+                    trees.append(PaneTree.build(event.lines.split(b"\n")[:-1]))
                     spans.append(event.span)
         offsets = offsets_of(spans) if self._has_offsets else None
         baskets = sum(map(len, trees))

@@ -1,6 +1,6 @@
 """How the core remembers: a table of named rows, which the changelog keeps for it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -14,8 +14,8 @@ Name = tuple[Any, ...]
 class Row(NamedTuple):
     fields: bytes
     """JSON."""
-    lines: list[bytes]
-    """Text without newlines, such as packed baskets. Lines can be appended cheaply."""
+    text: bytearray
+    """Lines, such as packed baskets. An edit can add to them without repeating them."""
     trees: Sequence[PaneTree]
 
 
@@ -25,9 +25,9 @@ class Edit(NamedTuple):
     name: Name
     fields: bytes | None
     """None deletes the row."""
-    lines: Sequence[bytes] = ()
-    kept: int = 0
-    """How many of the row's old lines stay, before the new ones."""
+    text: bytes = b""
+    appends: bool = False
+    """Whether the text follows the row's old text, or replaces it."""
     trees: Sequence[PaneTree] = ()
 
 
@@ -45,6 +45,14 @@ def delete(name: Name) -> Edit:
 def to_fields(fields: object) -> bytes:
     # Copied, because orjson's output keeps a buffer of a kilobyte or more however short it is.
     return bytes(memoryview(orjson.dumps(fields, default=tuple)))
+
+
+def to_lines(lines: Iterable[bytes]) -> bytes:
+    return b"\n".join([*lines, b""])
+
+
+def lines_of(row: Row | Edit) -> list[bytes]:
+    return bytes(row.text).split(b"\n")[:-1]
 
 
 def rows_of(rows: Rows, kind: str) -> Iterator[tuple[Name, Any, Row]]:

@@ -1,12 +1,12 @@
 """Time panes: baskets sorted by when they happened, and sealed by the watermark."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from consumer.windows.events import Advanced, Event, Filled, Pending
 from consumer.windows.records import Key, Records
 from consumer.windows.rows import Edit, Rows, delete, fields_of, put, rows_of
+from consumer.windows.tray import Tray
 
 
 class Reach(NamedTuple):
@@ -25,14 +25,6 @@ class Reach(NamedTuple):
         return type(self)(max(self.first, last - panes + 1), last)
 
 
-@dataclass(slots=True)
-class Tray:
-    """One key's baskets in one pane that no tree holds yet."""
-
-    baskets: list[bytes] = field(default_factory=list)
-    logged: int = 0
-
-
 class TimePanes:
     """Appends `Filled` and `Advanced` to `events` as the watermark seals panes."""
 
@@ -49,8 +41,7 @@ class TimePanes:
         self._touched: set[tuple[int, Key]] = set()
         self._deleted: list[Edit] = []
         for (key, pane), _, row in rows_of(rows, "open"):
-            self._open[pane][key] = Tray(list(row.lines), len(row.lines))
-            self._pending[key] += len(row.lines)
+            self._pending[key] += self._open[pane][key].load(row).baskets
             self._recounted.add(key)
 
     @property
@@ -73,14 +64,16 @@ class TimePanes:
         first, last = min(records.times), max(records.times)
         if first // self._pane_ms == last // self._pane_ms and records.keys[0] is None:
             place = (first // self._pane_ms, None)
-            self._open[place[0]][None].baskets += records.baskets
+            self._open[place[0]][None].extend(records.baskets)
             self._touched.add(place)
             self._pending[None] += records.size
             self._recounted.add(None)
             return
         panes = [time // self._pane_ms for time in records.times]
         for pane, key, basket in zip(panes, records.keys, records.baskets, strict=True):
-            self._open[pane][key].baskets.append(basket)
+            tray = self._open[pane][key]
+            tray.text += basket + b"\n"
+            tray.baskets += 1
         self._touched.update(zip(panes, records.keys, strict=True))
         self._pending.update(records.keys)
         self._recounted.update(records.keys)
@@ -110,9 +103,7 @@ class TimePanes:
         edits.append(put(("reach",), self._reach))
         for pane, key in self._touched:
             if pane in self._open and (tray := self._open[pane].get(key)):
-                fresh = tray.baskets[tray.logged :]
-                edits.append(Edit(("open", key, pane), b"null", fresh, tray.logged))
-                tray.logged = len(tray.baskets)
+                edits.append(tray.log(("open", key, pane), b"null"))
         self._touched.clear()
         return edits
 
@@ -120,8 +111,8 @@ class TimePanes:
         """Give the windows all baskets of the panes up to `last`."""
         for pane in [pane for pane in self._open if pane <= last]:
             for key, tray in self._open.pop(pane).items():
-                self._events.append(Filled(key, pane, tray.baskets))
-                self._pending[key] -= len(tray.baskets)
+                self._events.append(Filled(key, pane, bytes(tray.text)))
+                self._pending[key] -= tray.baskets
                 self._recounted.add(key)
                 if tray.logged:
                     self._deleted.append(delete(("open", key, pane)))

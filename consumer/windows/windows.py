@@ -139,7 +139,7 @@ class Windows:
     def _fill(self, event: Filled) -> list[Due]:
         key, number = event.key, event.pane
         known = self._windows[key].panes.get(number, NO_PANE) if key in self else NO_PANE
-        trees = self._with_baskets(known.trees, event.baskets)  # slow, so outside the lock
+        trees = self._with_baskets(known.trees, event.lines)  # slow, so outside the lock
         with self._lock:
             window = self._window(key)
             window.panes[number] = Pane(trees, event.span)
@@ -156,14 +156,12 @@ class Windows:
                 self._slide(key, window)
             return []
 
-    def _with_baskets(
-        self, trees: tuple[PaneTree, ...], baskets: list[bytes]
-    ) -> tuple[PaneTree, ...]:
+    def _with_baskets(self, trees: tuple[PaneTree, ...], lines: bytes) -> tuple[PaneTree, ...]:
         """Stragglers get a tree of their own. Trees of like size merge, so a pane has few."""
         started = time.perf_counter()
-        while trees and len(trees[-1]) <= 2 * len(baskets):
-            trees, baskets = trees[:-1], trees[-1].baskets() + baskets
-        trees += (PaneTree.build(baskets),)
+        while trees and len(trees[-1]) <= 2 * lines.count(b"\n"):
+            trees, lines = trees[:-1], b"\n".join([*trees[-1].baskets(), lines])
+        trees += (PaneTree.build(lines.split(b"\n")[:-1]),)
         self._observe_construction(time.perf_counter() - started)
         return trees
 

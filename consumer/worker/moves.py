@@ -6,7 +6,7 @@ import orjson
 
 from consumer.settings import Schedule
 from consumer.windows.records import Key
-from consumer.windows.rows import Edit, Rows, delete, rows_of, to_fields
+from consumer.windows.rows import Edit, Rows, delete, lines_of, rows_of, to_fields, to_lines
 from miner import Result
 
 
@@ -24,7 +24,7 @@ class Moves:
         """Deletes what was kept for a schedule that has gone, or now asks something else."""
         for (key, id), query, row in rows_of(rows, "leaders"):
             if id in self._queries and query == orjson.loads(self._queries[id]):
-                self._last[key, id] = list(row.lines)
+                self._last[key, id] = lines_of(row)
             else:
                 self.outdated.append(delete(("leaders", key, id)))
 
@@ -36,10 +36,10 @@ class Moves:
             "entered": [pattern for pattern in now if pattern not in was_before],
             "left": [pattern for pattern in before if pattern not in is_now],
         }
-        return moved, Edit(("leaders", key, id), self._queries[id], now)
+        return moved, Edit(("leaders", key, id), self._queries[id], to_lines(now))
 
     def remember(self, edit: Edit) -> None:
-        self._last[edit.name[1:]] = list(edit.lines)
+        self._last[edit.name[1:]] = lines_of(edit)
 
     def forget(self, key: Key) -> list[Edit]:
         for id in self._queries:
