@@ -1,35 +1,26 @@
 """Fixtures that every part of the suite may use."""
 
 import os
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 
 from tests.support.brokers import BOOTSTRAP_VARIABLE, LocalBroker, NoBroker, any_broker
-from tests.support.tools import missing
+from tests.support.tools import required
 
 
 @pytest.fixture(scope="session")
 def kafka():
     """Real Apache Kafka, shared by all tests: give your topics and workers unique names."""
-    with _required(any_broker()) as broker:
+    with required(any_broker()) as broker:
         yield broker
 
 
 @pytest.fixture
 def own_kafka():
     """A broker for this test alone, to `.stop()` and `.start()`."""
-    with _required(LocalBroker()) as broker:
+    with required(LocalBroker()) as broker:
         yield broker
-
-
-@contextmanager
-def _required(broker):
-    try:
-        with broker as running:
-            yield running
-    except NoBroker as error:
-        missing(str(error))
 
 
 @pytest.hookimpl(tryfirst=True)

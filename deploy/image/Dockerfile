@@ -11,18 +11,20 @@ RUN python -m venv /opt/panemine \
     && /opt/panemine/bin/pip uninstall --yes pip setuptools \
     && find /opt/panemine/lib -depth -type d \
         \( -path '*/numpy/*' -o -path '*/numba/*' \) -name tests -exec rm -r {} +
-COPY deploy/image/cpu.sh deploy/image/entrypoint.sh /opt/panemine/
-RUN . /opt/panemine/cpu.sh \
+COPY deploy/image/kernels.sh deploy/image/panemine /opt/panemine/launch/
+RUN . /opt/panemine/launch/kernels.sh \
     && NUMBA_CACHE_DIR=/opt/panemine/kernels \
         /opt/panemine/bin/python -I -c "import miner; miner.load_kernels()" \
-    && chmod -R a+rX /opt/panemine
+    && chmod -R a+rX /opt/panemine \
+    && chmod a+x /opt/panemine/launch/panemine
 
 FROM ${BASE}
 COPY --from=build /opt/panemine /opt/panemine
-ENV PATH=/opt/panemine/bin:${PATH} \
+ENV PATH=/opt/panemine/launch:${PATH} \
+    NUMBA_CACHE_DIR=/opt/panemine/kernels \
     PANEMINE_CONFIG=/etc/panemine/panemine.toml \
     PANEMINE_METRICS__HOST=0.0.0.0
 USER 65532:65532
 EXPOSE 9108
-ENTRYPOINT ["/bin/sh", "/opt/panemine/entrypoint.sh"]
+ENTRYPOINT ["panemine"]
 CMD ["worker"]

@@ -31,6 +31,13 @@ def alerts():
     return group["rules"]
 
 
+def doc_example(page, start):
+    """The rest of the code block that begins with `start`."""
+    return re.search(
+        rf"```\w+\n{re.escape(start)}(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL
+    )[1]
+
+
 def doc_table(page, heading):
     """The rows of the table under a heading, without its head or any backticks."""
     text = (ROOT / "docs" / page).read_text()

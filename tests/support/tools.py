@@ -4,9 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+
+from tests.support.brokers import NoBroker
 
 ROOT = Path(__file__).parents[2]
 
@@ -15,6 +18,16 @@ def missing(what_to_do):
     if os.environ.get("CI", "").lower() == "true":
         pytest.fail(what_to_do, pytrace=False)
     pytest.skip(what_to_do)
+
+
+@contextmanager
+def required(broker):
+    """Enter a broker's block, where this machine can run one."""
+    try:
+        with broker as running:
+            yield running
+    except NoBroker as error:
+        missing(str(error))
 
 
 def tool(name):

@@ -1,6 +1,6 @@
-# numba keys its cache by the exact CPU, and an image seldom runs where it was built. So the build
-# and every start name a level that most servers reach. Any other CPU compiles at the start, as
-# it does with NUMBA_CPU_NAME=host.
+# Kernels are cached by the exact CPU, and an image seldom runs where it was built. So the build and
+# every start name a level that most servers reach. Any other CPU compiles at the start, as it does
+# with NUMBA_CPU_NAME=host.
 if [ "${NUMBA_CPU_NAME:-}" = host ]; then
     unset NUMBA_CPU_NAME
 elif [ "$(uname -m)" = aarch64 ]; then
