@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from consumer.commands.interrupts import interruptible
 from consumer.errors import BadSettings, Failure
 
 FAILED, WRONG_USAGE = 1, 2
@@ -14,7 +15,8 @@ ENDED_BY_SIGNAL = 128  # plus the signal's number, as shells report it
 def main(arguments: Sequence[str] | None = None) -> int:
     """The `panemine` command."""
     try:
-        return _run(arguments)
+        with interruptible(signal.SIGINT):
+            return _run(arguments)
     except KeyboardInterrupt:
         print("panemine: interrupted", file=sys.stderr)
         return ENDED_BY_SIGNAL + signal.SIGINT

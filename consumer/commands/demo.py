@@ -1,6 +1,5 @@
 """`panemine demo`."""
 
-import signal
 from pathlib import Path
 
 from consumer.commands.options import Seconds
@@ -15,5 +14,4 @@ def demo(*, seconds: Seconds = 45, picture: Path | None = None) -> None:
     """
     from consumer.demo.show import run  # loads numba
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     run(seconds, picture)

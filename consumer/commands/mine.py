@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from consumer.windows.replay import Replay
     from consumer.windows.view import View
 
-PART_BYTES = 16 * 1024 * 1024
+PART_BYTES = 1024 * 1024  # a table is parsed and printed a part at a time
 
 
 class FileSettings(Section):
@@ -105,7 +105,7 @@ def mine(
         whole = None
         for number, view in enumerate(views):
             show("mining")
-            parts = _mined(view, query, by_weight, "schedule" if window else "request")
+            parts = _mined(view, query, by_weight, "schedule" if window else "request", json)
             if not window:
                 whole = parts  # printed once the spinner has gone
                 continue
@@ -152,13 +152,15 @@ def _batches(source: BasketFile, gap_seconds: float | None) -> Iterator[Decoded]
     return (batch.decoded for batch in (source.batches if gap_seconds else source.whole_baskets)())
 
 
-def _mined(view: "View", query: Query, weights: Weights | None, trigger: Trigger) -> list[bytes]:
+def _mined(
+    view: "View", query: Query, weights: Weights | None, trigger: Trigger, whole: bool
+) -> list[bytes]:
     started = time.perf_counter()
     try:
         result = view.snapshot.mine(query, weights)
         seconds = time.perf_counter() - started
         head = result_head("mine", trigger, None, query, view.description, 0, seconds)
-        return result_parts(head, result, PART_BYTES)
+        return result_parts(head, result, sys.maxsize if whole else PART_BYTES)
     except LimitExceeded as error:
         raise Failure(as_options(str(error))) from None
 

@@ -108,6 +108,10 @@ def _await(
         if waited > limit or (not seconds and waited > next_look):
             next_look += NO_WORKER_SECONDS
             later = f"Request {asked.id} stays queued, and its answer will go to the output topic"
+            if not results.is_connected():
+                if waited > limit:
+                    raise Failure(f"the broker at {clients.servers} has gone away. {later}")
+                continue
             if _has_no_worker(settings, clients):
                 raise Failure(f"no worker named {settings.name} is running. {later}")
             if waited > limit:

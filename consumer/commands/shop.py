@@ -1,15 +1,14 @@
 """`panemine shop`."""
 
 import math
-import signal
 import time
-from contextlib import suppress
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
 import miner
 from consumer.commands import terminal
+from consumer.commands.interrupts import until_stopped
 from consumer.commands.options import Config, Seconds, settings_from
 from consumer.commands.sending import Sender
 from consumer.commands.topics import never_ran, no_input_topic, partitions_of
@@ -32,7 +31,6 @@ def shop(
         rate: Baskets a second.
         seconds: Stop after this long. Default: at SIGTERM or Ctrl-C.
     """
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings = settings_from(config)
     clients = Clients(settings)
     sender = Sender(settings, clients)
@@ -46,7 +44,7 @@ def shop(
 
     terminal.note(f"Sending {rate:,g} baskets a second to {settings.topics.input}.")
     trading = Trading(settings, sender, rate)
-    with suppress(KeyboardInterrupt):
+    with until_stopped():
         while trading.seconds < (seconds or math.inf):
             time.sleep(TICK_SECONDS)
             trading.serve()

@@ -90,6 +90,13 @@ class Results:
         self._only_id = only_id
         self._unfinished: dict[Any, list[bytes]] = {}
 
+    def is_connected(self) -> bool:
+        try:
+            self._reader.list_topics(self._topic, timeout=2 * FIRST_TRY_SECONDS)
+        except KafkaException:
+            return False
+        return True
+
     def poll(self) -> tuple[dict[str, Any], list[bytes]] | None:
         """A result's last message and all its parts, if a message comes soon and finishes one."""
         message = self._reader.poll(POLL_SECONDS)

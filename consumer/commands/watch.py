@@ -1,15 +1,20 @@
 """`panemine watch`."""
 
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
 from consumer.commands import terminal
+from consumer.commands.interrupts import until_stopped
 from consumer.commands.options import Config, Json, settings_from
-from consumer.commands.results import print_result
-from consumer.commands.topics import following_results
+from consumer.commands.results import Fields, print_result
+from consumer.commands.topics import Results, following_results
 from consumer.kafka.clients import Clients
+
+SILENCE_SECONDS = 5
 
 
 def watch(
@@ -30,14 +35,25 @@ def watch(
         count: Stop after this many results.
     """
     settings = settings_from(config)
-    shown = 0
     following = following_results(settings, Clients(settings), id, from_beginning)
-    with following as results, suppress(KeyboardInterrupt):
+    with following as results, until_stopped():
         terminal.note(f"Following {settings.output_topic}. Ctrl-C ends it.")
-        while shown != count:
-            result = results.poll()
-            if result and key in (None, result[0]["key"]):
-                if shown and not json:
-                    terminal.write("")
-                print_result(result[1], json)
-                shown += 1
+        wanted = (parts for last, parts in _arrivals(results) if key in (None, last["key"]))
+        for number, parts in enumerate(islice(wanted, count)):
+            if number and not json:
+                terminal.write("")
+            print_result(parts, json)
+
+
+def _arrivals(results: Results) -> Iterator[tuple[Fields, list[bytes]]]:
+    """For ever. A broker that has gone away must not look like a worker with nothing to say."""
+    connected, heard = True, time.monotonic()
+    while True:
+        if result := results.poll():
+            yield result
+        elif time.monotonic() - heard < SILENCE_SECONDS:
+            continue
+        elif results.is_connected() != connected:
+            connected = not connected
+            terminal.note("The broker is back." if connected else "The broker is away. Waiting.")
+        heard = time.monotonic()

@@ -11,13 +11,14 @@ import time
 import tomllib
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from rich.console import Console
 from rich.live import Live
 
 from consumer.commands import terminal
+from consumer.commands.interrupts import until_stopped
 from consumer.commands.sending import Sender
 from consumer.commands.topics import Results, following_results
 from consumer.demo.broker import EmbeddedBroker
@@ -81,7 +82,7 @@ def run(seconds: float, picture: Path | None) -> None:
         board = Board(_commands(config), PANE_BASKETS, TOP_K)
         clients = Clients(settings)
         with (
-            suppress(KeyboardInterrupt),
+            until_stopped(),
             _working(Worker(settings, admin=broker)) as worker,
             following_results(settings, clients) as results,
             _showing(board) as refresh,

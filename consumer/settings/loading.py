@@ -100,21 +100,22 @@ def _override(table: Table, variable: str, text: str) -> None:
     if not words or (words[0].lower() not in Settings.model_fields and "__" not in variable):
         return  # another program's, or an option's such as PANEMINE_CONFIG
     place, kind = _locate(words, Settings, variable)
-    node: Any = table
-    for step, following in zip(place, [*place[1:], None], strict=True):
-        container: type = list if isinstance(step, int) else dict
-        if not isinstance(node, container):
-            raise BadSettings(f"{variable} is part of a setting that is not a table")
-        if isinstance(step, int) and step > len(node):
-            raise BadSettings(f"{variable} leaves a gap: tables are numbered from 0")
-        if step == len(node):
-            node.append({})
-        if following is None:
-            node[step] = _parsed(text, kind)
-        elif isinstance(step, int):
-            node = node[step]
-        else:
-            node = node.setdefault(step, [] if isinstance(following, int) else {})
+    try:
+        _assign(table, place, _parsed(text, kind))
+    except (AttributeError, LookupError, TypeError):
+        raise BadSettings(f"{variable} is part of a table that the settings don't have") from None
+
+
+def _assign(node: Any, place: Place, value: Any) -> None:
+    step, rest = place[0], place[1:]
+    if step == len(node):
+        node.append({})  # the next table of an array
+    if not rest:
+        node[step] = value
+    elif isinstance(step, int):
+        _assign(node[step], rest, value)
+    else:
+        _assign(node.setdefault(step, [] if isinstance(rest[0], int) else {}), rest, value)
 
 
 def _locate(words: list[str], model: type[BaseModel], variable: str) -> tuple[Place, Any]:

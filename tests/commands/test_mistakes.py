@@ -89,13 +89,15 @@ def test_ctrl_c_stops_a_worker_that_waits_for_its_broker(config):
         assert "Traceback" not in worker.log()
 
 
-def test_ctrl_c_ends_watch(kafka, tmp_path):
-    site = Site(kafka, tmp_path)
-    kafka.create_topic(f"{site.name}.patterns")
+def test_watch_says_when_the_broker_goes_and_ends_at_ctrl_c(own_kafka, tmp_path):
+    site = Site(own_kafka, tmp_path)
+    own_kafka.create_topic(f"{site.name}.patterns")
     with Process([PANEMINE, "watch", "--config", site.config]) as watch:
         watch.wait_until(watch.log)
+        own_kafka.process.kill()
+        watch.wait_until(lambda: "The broker is away" in watch.log())
         watch.signal(signal.SIGINT)
-        assert (watch.wait(), watch.log().count("\n")) == (0, 1)
+        assert (watch.wait(), watch.log().count("\n")) == (0, 2)
 
 
 @pytest.fixture

@@ -110,6 +110,11 @@ def test_a_misspelt_variable_is_named(load):
         load(WINDOW__PANE="3")
 
 
+def test_a_variable_for_a_schedule_that_is_not_there_is_named(load):
+    with pytest.raises(BadSettings, match="PANEMINE_SCHEDULE__3__ID is part of a table that"):
+        load(SCHEDULE__3__ID="top")
+
+
 def test_a_file_in_another_encoding_is_named(load):
     with pytest.raises(BadSettings, match="is not UTF-8"):
         load(LEAST.encode("utf-16"))
