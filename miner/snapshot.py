@@ -6,34 +6,31 @@ from collections.abc import Mapping
 import numpy as np
 
 from miner.budget import Budget
-from miner.header import HeldTree, Vocabulary
 from miner.kinds.contrast import mine_contrast
 from miner.kinds.counted import mine_counted
 from miner.kinds.rules import mine_rules
 from miner.kinds.weighted import mine_weighted
 from miner.machine.compiling import Array
+from miner.panes.vocabulary import Vocabulary
 from miner.query import Query
 from miner.results.encoding import most_bytes, rows_as_json
 from miner.results.result import Result
 from miner.results.table import Table
-from miner.search.scope import Scope
+from miner.search.hints import Hints
+from miner.search.scope import Forest, Scope
 from miner.weights import Weights, as_weights
 
 
 class Snapshot:
     """Immutable: any number of threads may mine it while its window slides on."""
 
-    __slots__ = ("baskets", "counts", "items", "nbytes", "panes", "vocabulary")
+    __slots__ = ("baskets", "counts", "forest", "hints", "items", "nbytes", "vocabulary")
 
-    def __init__(
-        self, panes: tuple[tuple[HeldTree, ...], ...], vocabulary: Vocabulary, counts: Array
-    ) -> None:
-        self.panes, self.vocabulary, self.counts = panes, vocabulary, counts
-        trees = [held for pane in panes for held in pane]
-        self.baskets = sum(len(held.tree) for held in trees)
+    def __init__(self, forest: Forest, vocabulary: Vocabulary, counts: Array, hints: Hints) -> None:
+        self.forest, self.vocabulary, self.counts, self.hints = forest, vocabulary, counts, hints
+        self.baskets = forest.baskets
         self.items = int(np.count_nonzero(counts))
-        header_bytes = vocabulary.nbytes + counts.nbytes
-        self.nbytes = header_bytes + sum(tree.nbytes + numbers.nbytes for tree, numbers in trees)
+        self.nbytes = forest.nbytes + vocabulary.nbytes + counts.nbytes
 
     def mine(
         self,
@@ -52,18 +49,18 @@ class Snapshot:
         """
         budget = Budget(query, cancel, max_bytes, threads)
         budget.check_time()
-        scope = Scope(self.panes, self.vocabulary, self.counts, self.baskets, budget)
+        scope = Scope(self.forest, self.vocabulary, self.counts, self.baskets, budget)
         scope = scope.newest(query.last_panes)
         scope = scope.without(scope.numbers(query.exclude))
         match query.kind:
             case "weighted":
-                table = mine_weighted(query, scope, as_weights(weights, default_weight))
+                table = mine_weighted(query, scope, self.hints, as_weights(weights, default_weight))
             case "rules":
                 table = mine_rules(query, scope)
             case "contrast":
                 table = mine_contrast(query, scope)
             case shape:
-                table = mine_counted(query, scope, shape)
+                table = mine_counted(query, scope, self.hints, shape)
         table = table._replace(order=table.order[: query.top_k])
         _check_size(table, budget)
         return Result(table, scope.baskets)

@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
-import numpy as np
-
-from miner.header import HeldTree, Vocabulary, recounted
 from miner.limits import MAX_WINDOW_BASKETS
 from miner.panes.baskets import pack
+from miner.panes.held import HeldTree, recounted
 from miner.panes.tree import PaneTree
+from miner.panes.vocabulary import Vocabulary
 from miner.query import Query
 from miner.results.result import Result
+from miner.search.hints import Hints
+from miner.search.scope import NO_ITEMS, Forest
 from miner.snapshot import Snapshot
 from miner.weights import Weights
 
@@ -26,7 +27,8 @@ class WindowTree:
         if isinstance(panes, bool) or not isinstance(panes, int) or panes < 1:
             raise ValueError(f"panes must be a whole number, 1 or more, not {panes!r}")
         self.panes = panes
-        self._snapshot = Snapshot((), Vocabulary(), np.zeros(0, np.int64))
+        self._trees: list[tuple[PaneTree, ...]] = []
+        self._snapshot = _empty(Hints())
 
     def slide(self, baskets: Iterable[Iterable[str | int | None]]) -> None:
         """Seal these baskets as the newest pane. The oldest leaves if the window is full.
@@ -36,19 +38,19 @@ class WindowTree:
         packed, refused = pack(baskets if isinstance(baskets, list) else list(baskets))
         for number, reason in refused.items():
             raise ValueError(f"basket {number}: {reason}")
-        newest = [PaneTree.build(list(filter(None, packed)))]
-        panes = [[held.tree for held in pane] for pane in self._snapshot.panes]
-        self.hold([*panes, newest][-self.panes :])
+        newest = (PaneTree.build(list(filter(None, packed))),)
+        self.hold([*self._trees, newest][-self.panes :])
 
     def hold(self, panes: Sequence[Sequence[PaneTree]]) -> Snapshot:
         """Make the window exactly these panes, oldest first. Only new and departed trees cost."""
-        if sum(map(len, chain(*panes))) > MAX_WINDOW_BASKETS:
+        trees = list(map(tuple, panes))
+        snapshot = _moved(self._snapshot, self._trees, trees)
+        if snapshot.baskets > MAX_WINDOW_BASKETS:
             raise ValueError(f"a window holds at most {MAX_WINDOW_BASKETS:,} baskets")
-        snapshot = _moved(self._snapshot, panes)
         # Numbering afresh once most numbers are dead keeps memory flat as items come and go.
         if len(snapshot.counts) > 2 * snapshot.items + _DEAD_ITEMS_TOLERATED:
-            snapshot = _moved(Snapshot((), Vocabulary(), snapshot.counts[:0]), panes)
-        self._snapshot = snapshot
+            snapshot = _moved(_empty(snapshot.hints), [], trees)
+        self._snapshot, self._trees = snapshot, trees
         return snapshot
 
     def snapshot(self) -> Snapshot:
@@ -76,15 +78,30 @@ class WindowTree:
         )
 
 
-def _moved(before: Snapshot, panes: Sequence[Sequence[PaneTree]]) -> Snapshot:
-    vocabulary = before.vocabulary
-    held: dict[PaneTree, HeldTree] = {each.tree: each for each in chain(*before.panes)}
-    change = Counter(chain(*panes))
-    change.subtract(each.tree for each in chain(*before.panes))
-    for tree in change:
-        if tree not in held:
-            held[tree] = vocabulary.admit(tree)
-    came = [held[tree] for tree, times in change.items() for _ in range(times)]
-    went = [held[tree] for tree, times in change.items() for _ in range(-times)]
-    counts = recounted(before.counts, len(vocabulary.names), came, went)
-    return Snapshot(tuple(tuple(held[tree] for tree in pane) for pane in panes), vocabulary, counts)
+def _empty(hints: Hints) -> Snapshot:
+    return Snapshot(Forest.of(()), Vocabulary(), NO_ITEMS, hints)
+
+
+def _moved(
+    before: Snapshot, old: list[tuple[PaneTree, ...]], new: list[tuple[PaneTree, ...]]
+) -> Snapshot:
+    """The window of the `new` panes, from that of the `old` ones."""
+    # Mostly, panes leave at the front and join at the back. Those in between cost nothing.
+    gone = old.index(new[0]) if new and new[0] in old else len(old)
+    kept = len(old) - gone
+    if old[gone:] != new[:kept]:
+        kept = next(at for at in range(kept) if old[gone + at : gone + at + 1] != new[at : at + 1])
+    panes, vocabulary = before.forest.panes, before.vocabulary
+    went = list(chain(*panes[:gone], *panes[gone + kept :]))
+    reusable = {held.tree: held for held in went}
+
+    def held(tree: PaneTree) -> HeldTree:
+        return reusable.get(tree) or HeldTree(tree, vocabulary.admit(tree.names, len(tree.counts)))
+
+    came = [tuple(map(held, pane)) for pane in new[kept:]]
+    change = Counter(chain(*came))
+    change.subtract(went)
+    counts = recounted(before.counts, vocabulary.size, change.items())
+    return Snapshot(
+        Forest.of([*panes[gone : gone + kept], *came]), vocabulary, counts, before.hints
+    )

@@ -1,7 +1,7 @@
 """What the kinds share: reading a query's numbers exactly, making its task, and ranking."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
@@ -13,13 +13,17 @@ from miner.limits import MAX_BASKET_ITEMS
 from miner.machine.compiling import Array
 from miner.machine.threads import side_by_side
 from miner.query import Query
+from miner.search.collecting import Answer
+from miner.search.found import Found
+from miner.search.hints import Hints
+from miner.search.plan import find_all, find_best
+from miner.search.projection import counts_with
 from miner.search.scope import Scope
 from miner.search.task import Shape, Task
 from miner.sorting import Sequences, sorted_order
 
 _NANOSECONDS_TO_SORT_ONE = 20
 _SAMPLED_SCORES = 1024
-_BEYOND_ANY_SCORE = 1e200
 
 
 def as_typed(number: float) -> Fraction:
@@ -35,15 +39,27 @@ def least_count(query: Query, baskets: int) -> int:
 
 def task_for(query: Query, scope: Scope, shape: Shape, floor: float) -> Task:
     include = scope.numbers(query.include)
-    if len(include) < len(set(query.include)):
-        floor = _BEYOND_ANY_SCORE
+    if query.include:
+        if len(include) < len(set(query.include)):
+            counts = np.zeros_like(scope.counts)
+        else:
+            counts, _ = counts_with(scope, include, 1 if query.kind == "weighted" else int(floor))
+        scope = scope._replace(counts=counts)
     longest = min(query.longest or MAX_BASKET_ITEMS, MAX_BASKET_ITEMS)
     return Task(scope, shape, floor, query.min_length, longest, include)
 
 
-def wanted(query: Query) -> int | None:
-    """How many of the best to look for. One more than `max_patterns` is enough to refuse."""
-    return query.top_k and min(query.top_k, query.max_patterns + 1)
+def find(
+    query: Query, task: Task, hints: Hints, are_ties_exact: Callable[[Found, float], bool]
+) -> Found:
+    """Patterns that include the query's answer."""
+    budget, baskets = task.scope.budget, task.scope.baskets
+    if query.top_k is None:
+        return find_all(task, Answer(task.floor, task.floor * (1 + 2 * task.slack), budget))
+    k = min(query.top_k, query.max_patterns + 1)  # one too many is enough to refuse
+    found, score = find_best(task, k, hints.guess(query, baskets), are_ties_exact)
+    hints.remember(query, baskets, score)
+    return found
 
 
 def ranked(patterns: Sequences, distinct: int, scores: Sequence[Array], budget: Budget) -> Array:

@@ -1,19 +1,18 @@
 """What sets the target baskets apart from the baseline."""
 
-from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 
 from miner.kinds.common import float_score, least_count, ranked, task_for
-from miner.kinds.subsets import splits
+from miner.kinds.subsets import Splits, Splitter
 from miner.kinds.tally import tally
 from miner.machine.compiling import Array
 from miner.query import Query
 from miner.results.table import Table
 from miner.search.collecting import Collector
 from miner.search.plan import find_all
-from miner.search.projection import project
+from miner.search.projection import counts_with
 from miner.search.scope import Scope
 
 SIGNIFICANCE = 0.05  # for the whole answer: each test gets an equal share
@@ -23,22 +22,22 @@ def mine_contrast(query: Query, scope: Scope) -> Table:
     target = _target_side(query, scope)
     task = task_for(query, target, "frequent", least_count(query, target.baskets))
     # Each pattern is tested against those that are one item shorter.
-    shorter = replace(task, shortest=max(1, task.shortest - 1))
+    shorter = task._replace(shortest=max(1, task.shortest - 1))
     found = find_all(shorter, Collector(task.floor, scope.budget))
-    tested = (found.patterns.lengths >= task.shortest).nonzero()[0]
-    patterns, whole, _, rest = splits(found, tested, task.include, scope.budget)
-    unmet = patterns.take(np.arange(len(found.counts), len(patterns.starts)))
-    counts = np.concatenate((found.counts, tally(target, found.numbers, unmet)))
-    baseline_counts = tally(scope, found.numbers, patterns) - counts
+    splitter = Splitter(found, task.shortest, task.include, scope.budget)
+    counts = np.concatenate((found.counts, tally(target, found.numbers, splitter.unmet)))
+    baseline_counts = tally(scope, found.numbers, splitter.patterns) - counts
+    critical = NormalDist().inv_cdf(SIGNIFICANCE / max(1, len(splitter.wholes)) / 2) ** 2
 
-    rises = counts[whole] * baseline_counts[rest] > baseline_counts[whole] * counts[rest]
-    kept = _where_all(rises, whole, len(counts))
-    whole, rest = whole[kept], rest[kept]
-    scope.budget.check_time()
-    g = _g(counts[whole], counts[rest], baseline_counts[whole], baseline_counts[rest])
-    critical = NormalDist().inv_cdf(SIGNIFICANCE / max(1, len(tested)) / 2) ** 2
-    reported = np.unique(whole[_where_all(g >= critical, whole, len(counts))])
+    def significant(splits: Splits) -> Array:
+        """The patterns in which every item adds something."""
+        whole, _, rest = splits
+        rises = counts[whole] * baseline_counts[rest] > baseline_counts[whole] * counts[rest]
+        whole, _, rest = splits.take(_where_all(rises, whole))
+        g = _g(counts[whole], counts[rest], baseline_counts[whole], baseline_counts[rest])
+        return np.unique(whole[_where_all(g >= critical, whole)])
 
+    reported = np.concatenate(splitter.each(significant, counts, 0.0))
     count, baseline_count = counts[reported], baseline_counts[reported]
     baseline = scope.baskets - target.baskets
     g = _g(count, target.baskets, baseline_count, baseline)
@@ -52,9 +51,9 @@ def mine_contrast(query: Query, scope: Scope) -> Table:
         "ratio": ratio,
         "g": g,
     }
-    patterns = patterns.take(reported)
-    order = ranked(patterns, len(found.names), [float_score(g)], scope.budget)
-    return Table(found.names, patterns, columns, order)
+    patterns = splitter.patterns.take(reported)
+    order = ranked(patterns, len(found.numbers), [float_score(g)], scope.budget)
+    return Table(scope.vocabulary, found.numbers, patterns, columns, order)
 
 
 def _target_side(query: Query, scope: Scope) -> Scope:
@@ -62,16 +61,14 @@ def _target_side(query: Query, scope: Scope) -> Scope:
         return scope.newest(query.recent_panes)
     marks = scope.numbers(query.target)
     if len(marks) < len(set(query.target)):
-        return scope._replace(panes=(), counts=np.zeros_like(scope.counts), baskets=0)
-    baskets = project(scope, marks, len(marks), 1).baskets
-    return scope.without(marks)._replace(marks=marks, baskets=baskets)
+        return scope._replace(counts=np.zeros_like(scope.counts), baskets=0)
+    counts, baskets = counts_with(scope, marks, query.min_count or 1)
+    return scope._replace(counts=counts, baskets=baskets, marks=marks).without(marks)
 
 
-def _where_all(passes: Array, whole: Array, patterns: int) -> Array:
-    """Whether every split of each split's pattern passes."""
-    is_sound = np.ones(patterns, bool)
-    is_sound[whole[~passes]] = False
-    return is_sound[whole]
+def _where_all(passes: Array, whole: Array) -> Array:
+    """The places of the splits whose pattern has no split that fails."""
+    return np.isin(whole, whole[~passes], invert=True).nonzero()[0]
 
 
 def _g(hits: Array, size: Array | int, other_hits: Array, other_size: Array | int) -> Array:

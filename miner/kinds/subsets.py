@@ -1,7 +1,8 @@
 """For each item of each pattern, finds the pattern of its other items."""
 
 import secrets
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,97 +13,142 @@ from miner.machine.threads import even_ranges, side_by_side
 from miner.search.found import Found
 from miner.sorting import Sequences
 
-_SLOT = np.dtype([("key", "i8"), ("pattern", "i8")], align=True)  # pattern + 1; 0 is empty
-_NANOSECONDS_A_LOOK_UP = 8
+Value = TypeVar("Value")
+
+_NANOSECONDS_A_SPLIT = 15
+_SPLITS_AT_A_TIME = 1 << 18
+_PATTERNS_AT_A_TIME = 1 << 20
 
 
 class Splits(NamedTuple):
-    """Split n takes `item[n]` out of the pattern `whole[n]`, which leaves the pattern `rest[n]`.
+    """Split n takes `item[n]` out of the pattern `whole[n]`, which leaves the pattern `rest[n]`."""
 
-    `patterns` has the found ones first, and then those rests that the search left out.
-    """
-
-    patterns: Sequences
     whole: Array
     item: Array
     rest: Array
 
+    def take(self, chosen: Array) -> "Splits":
+        return Splits(*(column.take(chosen) for column in self))
 
-def splits(found: Found, wholes: Array, include: Array, budget: Budget) -> Splits:
-    """Split the patterns `wholes`, in order.
 
-    All their rests must have been found, but for the empty one and those that lack an item of
-    `include`. So a hash that tells the found patterns apart identifies each rest for certain.
+class _Index(NamedTuple):
+    item_keys: Array
+    keys: Array  # for each found pattern, the sum of its items' keys; no two are equal
+    slots: Array  # a pattern's number plus one
+    is_included: Array
+
+
+class Splitter:
+    """Splits the found patterns that have `shortest` items or more.
+
+    The search must have found all their rests, but for the empty one and those that lack an item
+    of `include`. `patterns` has the found ones, and then those. As the hash tells all the found
+    patterns apart, it identifies each rest for certain.
     """
-    lengths = found.patterns.lengths.take(wholes)
-    firsts = np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
-    budget.check_memory(12 * int(firsts[-1]))
-    whole, item, rest = np.empty((3, firsts[-1]), np.uint32)
-    item_keys, keys, table = _hashed(found)
-    is_included = np.isin(found.numbers, include)
-    absent = len(found.counts)
 
-    def look_up(bounds: tuple[int, int]) -> None:
-        first, stop = bounds
-        out = tuple(column[firsts[first] :] for column in (whole, item, rest))
-        _split(*found.patterns, wholes[first:stop], (item_keys, keys, table), is_included, out)
+    def __init__(self, found: Found, shortest: int, include: Array, budget: Budget) -> None:
+        self._budget, self._found, self._included = budget, len(found.counts), len(include)
+        self.wholes = (found.patterns.lengths >= shortest).nonzero()[0]
+        is_included = np.zeros(len(found.numbers), bool)
+        if len(include):
+            is_included = np.isin(found.numbers, include)
+        self.patterns = self._with_rests(found.patterns, is_included)
+        while not (index := self._indexed(found, is_included)):
+            pass
+        self._index = index
 
-    threads = budget.threads_for(firsts[-1] * _NANOSECONDS_A_LOOK_UP)
-    side_by_side(look_up, even_ranges(len(wholes), threads))
-    missing = (rest == absent).nonzero()[0]
-    rest[missing] += np.arange(len(missing), dtype=np.uint32)
-    patterns = _with_rests(found.patterns, whole[missing], item[missing], budget)
-    return Splits(patterns, whole, item, rest)
+    @property
+    def unmet(self) -> Sequences:
+        """The patterns that the search did not count."""
+        items, starts, lengths = self.patterns
+        return Sequences(items, starts[self._found :], lengths[self._found :])
+
+    def each(self, use: Callable[[Splits], Value], counts: Array, least: float) -> list[Value]:
+        """Use the splits a slice at a time, on any thread. A slice has whole patterns.
+
+        Splits whose whole has under `least` times the count of their rest are left out.
+        """
+        lengths = self.patterns.lengths.take(self.wholes)
+        total = int(lengths.sum())
+        threads = self._budget.threads_for(total * _NANOSECONDS_A_SPLIT)
+        slices = even_ranges(len(lengths), threads * (total // _SPLITS_AT_A_TIME // threads + 1))
+
+        def use_slice(first: int, stop: int) -> Value:
+            self._budget.check_time()
+            out = np.empty((3, lengths[first:stop].sum()), np.uint32)
+            lacking = self._found + 1 + first * self._included
+            wholes = self.wholes[first:stop]
+            size = _split(*self.patterns, wholes, lacking, self._index, counts, least, out)
+            return use(Splits(*out[:, :size]))
+
+        def use_share(thread: int) -> list[Value]:
+            return [use_slice(*bounds) for bounds in slices[thread::threads]]
+
+        return [value for share in side_by_side(use_share, range(threads)) for value in share]
+
+    def _with_rests(self, found: Sequences, is_included: Array) -> Sequences:
+        """After the found patterns comes the empty one, then each whole less each included item."""
+        shorter = found.lengths.take(self.wholes if self._included else self.wholes[:0]) - 1
+        size = int(shorter.sum()) * self._included
+        self._budget.check_memory(4 * size)
+        items = np.concatenate((found.items, np.empty(size, np.uint32))) if size else found.items
+        _write_rests(*found, self.wholes[: len(shorter)], is_included, items[len(found.items) :])
+        lengths = np.zeros(1 + len(shorter) * self._included, np.uint32)
+        lengths[1:] = shorter.repeat(self._included)
+        starts = lengths.cumsum(dtype=np.uint32) - lengths + len(found.items)
+        return Sequences(
+            items, np.concatenate((found.starts, starts)), np.concatenate((found.lengths, lengths))
+        )
+
+    def _indexed(self, found: Found, is_included: Array) -> _Index | None:
+        """None if two patterns happen to get one key."""
+        item_keys = np.frombuffer(secrets.token_bytes(8 * len(found.numbers)), np.int64)
+        slots = np.zeros(4 << self._found.bit_length(), np.uint32)
+        index = _Index(item_keys, np.empty(self._found, np.int64), slots, is_included)
+        for first in range(0, self._found, _PATTERNS_AT_A_TIME):
+            self._budget.check_time()
+            stop = min(self._found, first + _PATTERNS_AT_A_TIME)
+            if not _enter(*found.patterns, first, stop, index):
+                return None
+        return index
 
 
-def _hashed(found: Found) -> tuple[Array, Array, Array]:
-    """A key for each item; their sum for each pattern, all different; and a table of those."""
-    keys = np.empty(len(found.counts), np.int64)
-    while True:
-        item_keys = np.frombuffer(secrets.token_bytes(8 * len(found.names)), np.int64)
-        table = np.zeros(4 << len(keys).bit_length(), np.int64).view(_SLOT)
-        if _enter_all(*found.patterns, item_keys, keys, table):
-            return item_keys, keys, table
-
-
-def _with_rests(patterns: Sequences, whole: Array, item: Array, budget: Budget) -> Sequences:
-    if not len(whole):
-        return patterns
-    items, starts, lengths = patterns.take(whole)
-    ends = np.cumsum(lengths, dtype=np.int64)
-    budget.check_memory(24 * int(ends[-1]))
-    copied = items[np.repeat(starts - (ends - lengths), lengths) + np.arange(ends[-1])]
-    rest_starts = len(items) + ends - lengths - np.arange(len(whole))
-    return Sequences(
-        np.concatenate((items, copied[copied != np.repeat(item, lengths)])),
-        np.concatenate((patterns.starts, rest_starts.astype(np.uint32))),
-        np.concatenate((patterns.lengths, lengths - 1)),
-    )
+@kernel
+def _write_rests(
+    items: Array, starts: Array, lengths: Array, wholes: Array, is_included: Array, out: Array
+) -> None:
+    size = 0
+    for whole in wholes:
+        pattern = items[starts[whole] :][: lengths[whole]]
+        for taken in pattern:
+            for item in pattern[: len(pattern) if is_included[taken] else 0]:
+                if item != taken:
+                    out[size] = item
+                    size += 1
 
 
 @inlined
-def _slot_of(table: Array, key: int) -> int:
-    place = key & (len(table) - 1)
-    while table[place].key != key and table[place].pattern:
-        place = (place + 1) & (len(table) - 1)
+def _slot_of(index: _Index, key: int) -> int:
+    place = key & (len(index.slots) - 1)
+    while index.slots[place] and index.keys[index.slots[place] - 1] != key:
+        place = (place + 1) & (len(index.slots) - 1)
     return place
 
 
 @kernel
-def _enter_all(
-    items: Array, starts: Array, lengths: Array, item_keys: Array, keys: Array, table: Array
+def _enter(
+    items: Array, starts: Array, lengths: Array, first: int, stop: int, index: _Index
 ) -> bool:
-    """Returns False if two patterns have the same key."""
-    for pattern in range(len(keys)):
+    for pattern in range(first, stop):
         key = 0
         for item in items[starts[pattern] :][: lengths[pattern]]:
-            key = wrapping_add(key, item_keys[item])
-        keys[pattern] = key
-    for pattern in range(len(keys)):
-        slot = table[_slot_of(table, keys[pattern])]
-        if slot.pattern:
+            key = wrapping_add(key, index.item_keys[item])
+        index.keys[pattern] = key
+    for pattern in range(first, stop):
+        slot = _slot_of(index, index.keys[pattern])
+        if index.slots[slot]:
             return False
-        slot.key, slot.pattern = keys[pattern], pattern + 1
+        index.slots[slot] = pattern + 1
     return True
 
 
@@ -112,20 +158,23 @@ def _split(
     starts: Array,
     lengths: Array,
     wholes: Array,
-    hashes: tuple[Array, Array, Array],
-    is_included: Array,
-    out: tuple[Array, Array, Array],
-) -> None:
-    """A rest that was not found gets the number after the last pattern's."""
-    item_keys, keys, table = hashes
-    whole, taken, rest = out
-    at = 0
-    for pattern in wholes:
-        for item in items[starts[pattern] :][: lengths[pattern]]:
-            whole[at], taken[at], rest[at] = pattern, item, len(keys)
-            if lengths[pattern] > 1 and not is_included[item]:
-                rest[at] = (
-                    table[_slot_of(table, wrapping_add(keys[pattern], -item_keys[item]))].pattern
-                    - 1
-                )
-            at += 1
+    lacking: int,
+    index: _Index,
+    counts: Array,
+    least: float,
+    out: Array,
+) -> int:
+    """`lacking` is the number of the first rest here that lacks an included item."""
+    size = 0
+    for whole in wholes:
+        for item in items[starts[whole] :][: lengths[whole]]:
+            if index.is_included[item]:
+                rest, lacking = lacking, lacking + 1
+            elif lengths[whole] == 1:
+                rest = len(index.keys)
+            else:
+                key = wrapping_add(index.keys[whole], -index.item_keys[item])
+                rest = index.slots[_slot_of(index, key)] - 1
+            out[0, size], out[1, size], out[2, size] = whole, item, rest
+            size += counts[whole] >= least * counts[rest]
+    return size

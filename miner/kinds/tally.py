@@ -13,6 +13,7 @@ from miner.sorting import Sequences
 
 _VECTORS_BYTES = 1 << 20  # to stay in the CPU's cache
 _FEWEST_BLOCKS, _MOST_BLOCKS = 2, 32
+_PATTERNS_AT_A_TIME = 1 << 18
 
 
 def tally(scope: Scope, numbers: Array, patterns: Sequences) -> Array:
@@ -29,11 +30,14 @@ def tally(scope: Scope, numbers: Array, patterns: Sequences) -> Array:
         vectors, masks = np.zeros(len(numbers), CANDIDATE), np.empty(len(numbers) + 1, np.int64)
         vectors["item"] = np.arange(len(numbers))
         words = empty_words((len(numbers) + 1) * blocks * BLOCK_WORDS)
-        for rows in np.split(
-            share.rows, (share.rows >= HEAD).nonzero()[0][:: blocks * BLOCK_BITS][1:]
-        ):
-            scope.budget.check_time()
-            _add_counts(rows, blocks, vectors, masks, words, *patterns, counts)
+        heads = (share.rows >= HEAD).nonzero()[0]
+        for rows in np.split(share.rows, heads[:: blocks * BLOCK_BITS][1:]):
+            _fill(rows, blocks, vectors, masks, words)
+            for first in range(0, len(counts), _PATTERNS_AT_A_TIME):
+                scope.budget.check_time()
+                some = slice(first, first + _PATTERNS_AT_A_TIME)
+                starts, lengths = patterns.starts[some], patterns.lengths[some]
+                _add_counts(blocks, vectors, words, patterns.items, starts, lengths, counts[some])
         return counts
 
     counts: Array = np.sum(side_by_side(count, projection.shares), axis=0)
@@ -42,19 +46,22 @@ def tally(scope: Scope, numbers: Array, patterns: Sequences) -> Array:
 
 
 @kernel
+def _fill(rows: Array, blocks: int, vectors: Array, masks: Array, words: Array) -> None:
+    place_vectors(vectors, 0, blocks)
+    fill_vectors(rows, vectors, masks, words, 0, blocks * BLOCK_WORDS)
+
+
+@kernel
 def _add_counts(
-    rows: Array,
     blocks: int,
     vectors: Array,
-    masks: Array,
     words: Array,
     items: Array,
     starts: Array,
     lengths: Array,
     counts: Array,
 ) -> None:
-    spare = place_vectors(vectors, 0, blocks)
-    fill_vectors(rows, vectors, masks, words, 0, blocks * BLOCK_WORDS)
+    spare = len(vectors) * blocks * BLOCK_WORDS
     for number in range(len(counts)):
         pattern = items[starts[number] :][: lengths[number]]
         count, at = 0, vectors[pattern[0]].at if len(pattern) else 0

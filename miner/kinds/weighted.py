@@ -2,21 +2,19 @@
 
 import bisect
 import math
-from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
-from miner.kinds.common import as_typed, ranked, task_for, wanted
+from miner.kinds.common import as_typed, find, ranked, task_for
 from miner.kinds.counted import mine_counted
 from miner.kinds.decimals import exactly_weighed
 from miner.machine.compiling import Array
 from miner.query import Query
 from miner.results.table import Table
-from miner.search.collecting import Answer
 from miner.search.found import Found
-from miner.search.plan import find_all, find_best
+from miner.search.hints import Hints
 from miner.search.scope import Scope
 from miner.weights import Weights
 
@@ -24,7 +22,7 @@ _ROUNDING = 2.0**-51  # four times the most that one operation on floats loses
 _LARGEST_THRESHOLD = Fraction(10**150)
 
 
-def mine_weighted(query: Query, scope: Scope, table: Weights) -> Table:
+def mine_weighted(query: Query, scope: Scope, hints: Hints, table: Weights) -> Table:
     weights = scope.vocabulary.weights(table, len(scope.counts))
     unweighted = (np.isnan(weights) & (scope.counts > 0)).nonzero()[0]
     scope = scope.without(unweighted)
@@ -35,38 +33,39 @@ def mine_weighted(query: Query, scope: Scope, table: Weights) -> Table:
     threshold = min(threshold, _LARGEST_THRESHOLD)
     in_use = weights[scope.counts > 0]
     if len(in_use) and 0 < in_use.min() == in_use.max():
-        answer = _with_one_weight(query, scope, as_typed(in_use[0]), threshold)
+        answer = _with_one_weight(query, scope, hints, as_typed(in_use[0]), threshold)
     else:
-        answer = _with_many_weights(query, scope, weights, threshold)
+        answer = _with_many_weights(query, scope, hints, weights, threshold)
     return answer._replace(unweighted_items=len(unweighted))
 
 
-def _with_one_weight(query: Query, scope: Scope, weight: Fraction, threshold: Fraction) -> Table:
+def _with_one_weight(
+    query: Query, scope: Scope, hints: Hints, weight: Fraction, threshold: Fraction
+) -> Table:
     """These are just the frequent patterns."""
     least = min(max(1, math.ceil(threshold / weight)), scope.baskets + 1)
-    answer = mine_counted(query, scope, "frequent", least)
+    answer = mine_counted(query, scope, hints, "frequent", least)
     counts = answer.columns["count"]
     answer.columns["weight"] = np.full(len(counts), float(weight))
     answer.columns["weighted_count"] = counts * float(weight.numerator) / float(weight.denominator)
     return answer
 
 
-def _with_many_weights(query: Query, scope: Scope, weights: Array, threshold: Fraction) -> Table:
-    slack = (scope.longest + 8) * _ROUNDING
+def _with_many_weights(
+    query: Query, scope: Scope, hints: Hints, weights: Array, threshold: Fraction
+) -> Table:
+    longest = scope.forest.longest
+    slack = (longest + 8) * _ROUNDING
     task = task_for(query, scope, "frequent", float(threshold) * (1 - slack))
-    task = replace(task, weights=weights, slack=slack)
-    certain = float(threshold) * (1 + slack)
-    if k := wanted(query):
-        found = find_best(task, k, partial(_are_ties_exact, weights, scope.longest, slack))
-    else:
-        found = find_all(task, Answer(task.floor, certain, scope.budget))
+    task = task._replace(weights=weights, slack=slack)
+    found = find(query, task, hints, partial(_are_ties_exact, weights, longest, slack))
     exact = exactly_weighed(found, weights[found.numbers])
-    order = ranked(found.patterns, len(found.names), exact.scores, scope.budget)
+    order = ranked(found.patterns, len(found.numbers), exact.scores, scope.budget)
 
     def misses(pattern: int) -> bool:
         return _weighted_count(found, weights, pattern) < threshold
 
-    doubtful = int(np.count_nonzero(found.scores < certain * (1 + 2 * slack)))
+    doubtful = int(np.count_nonzero(found.scores < task.floor * (1 + 4 * slack)))
     order = order[: bisect.bisect(order, False, lo=len(order) - doubtful, key=misses)]
     columns = {
         "count": found.counts,
@@ -74,7 +73,7 @@ def _with_many_weights(query: Query, scope: Scope, weights: Array, threshold: Fr
         "weight": exact.weights,
         "weighted_count": exact.weighted_counts,
     }
-    return Table(found.names, found.patterns, columns, order)
+    return Table(scope.vocabulary, found.numbers, found.patterns, columns, order)
 
 
 def _weighted_count(found: Found, weights: Array, pattern: int) -> Fraction:
@@ -90,7 +89,10 @@ def _are_ties_exact(weights: Array, longest: int, slack: float, found: Found, sc
     """
     if not score:
         return True
-    decimals = [as_typed(weight) for weight in np.unique(weights[found.numbers])]
+    distinct = np.unique(weights[found.numbers]).tolist()
+    if any(float(f"{weight:.15g}") != weight for weight in distinct):
+        return True  # weights that were computed, not typed, differ by more than their rounding
+    decimals = list(map(as_typed, distinct))
     unit = Fraction(
         math.gcd(*(decimal.numerator for decimal in decimals)),
         math.lcm(*(decimal.denominator for decimal in decimals)),

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
+
+from miner.machine.compiling import Array, kernel
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 
@@ -107,3 +110,28 @@ def wrapping_add(code: Code, left: Any, right: Any) -> Any:
 @instruction(types.int64)
 def wrapping_multiply(code: Code, left: Any, right: Any) -> Any:
     return code.builder.mul(left, right)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def array_at(typing_context: Any, address: Any, size: Any, dtype: Any) -> Any:
+    """In a kernel, `array_at(address, size, dtype)` is the array that is already there."""
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(kind)(context, builder)
+        data = builder.inttoptr(arguments[0], array.data.type)
+        step = context.get_abi_sizeof(context.get_data_type(kind.dtype))
+        layout = {"shape": [arguments[1]], "strides": [I64(step)], "itemsize": step}
+        context.populate_array(array, data=data, meminfo=None, **layout)
+        return array._getvalue()
+
+    return kind(types.int64, types.int64, dtype), generate
+
+
+def address_of(array: Array) -> int:
+    return _address_of(array.view(np.uint8))  # far quicker than `array.ctypes`
+
+
+@kernel
+def _address_of(array: Array) -> int:
+    return int(np.int64(array.ctypes.data))

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 
 from miner.machine.compiling import Array
-from miner.machine.instructions import I1, I8, I32, I64, Code, instruction
+from miner.machine.instructions import I1, I8, I32, I64, Code, address_of, cpu_has, instruction
 
 BLOCK_WORDS = 8
 BLOCK_BITS = 512
@@ -27,7 +27,7 @@ _TEXT = ir.VectorType(I8, TEXT_LANES)
 def empty_words(size: int) -> Array:
     """Words whose blocks each fill one cache line."""
     words = np.empty(size + BLOCK_WORDS, np.int64)
-    return words[-words.ctypes.data // 8 % BLOCK_WORDS :][:size]
+    return words[-address_of(words) // 8 % BLOCK_WORDS :][:size]
 
 
 def _address(code: Code, array: Any, at: Any, index: Any, kind: Any) -> Any:
@@ -47,6 +47,16 @@ def _store(code: Code, value: Any, array: Any, at: Any, index: Any) -> None:
 def _in_every_lane(code: Code, number: Any) -> Any:
     first = code.builder.insert_element(_ITEMS(None), code.builder.trunc(number, I32), I32(0))
     return code.builder.shuffle_vector(first, first, _ITEMS(None))
+
+
+def _first_lanes(code: Code, count: Any) -> Any:
+    return code.builder.icmp_signed("<", _ITEMS(list(range(LANES))), _in_every_lane(code, count))
+
+
+def _compared(code: Code, relation: str, items: Any, at: Any, value: Any) -> Any:
+    loaded = _load(code, items, at, I64(0), _ITEMS)
+    holds = code.builder.icmp_unsigned(relation, loaded, _in_every_lane(code, value))
+    return code.builder.zext(code.builder.bitcast(holds, ir.IntType(LANES)), I64)
 
 
 def _lanes_to_hold(code: Code, length: Any, kind: Any = _ITEMS) -> Any:
@@ -100,8 +110,7 @@ def insert_item(code: Code, items: Any, start: Any, length: Any, item: Any, at: 
     builder = code.builder
     earlier = cgutils.alloca_once_value(builder, _ITEMS(None))
     with cgutils.for_range(builder, _lanes_to_hold(code, builder.add(length, I64(1)))) as loop:
-        left = _in_every_lane(code, builder.sub(length, builder.mul(loop.index, I64(LANES))))
-        is_there = builder.icmp_signed("<", _ITEMS(list(range(LANES))), left)
+        is_there = _first_lanes(code, builder.sub(length, builder.mul(loop.index, I64(LANES))))
         loaded = _load(code, items, start, loop.index, _ITEMS)
         old = builder.select(is_there, loaded, _ITEMS([-1] * LANES))
         one_back = _ITEMS(list(range(LANES - 1, 2 * LANES - 1)))
@@ -111,19 +120,42 @@ def insert_item(code: Code, items: Any, start: Any, length: Any, item: Any, at: 
         builder.store(old, earlier)
 
 
+@instruction(types.void)
+def splice_lanes(code: Code, items: Any, at: Any, kept: Any, source: Any, start: Any) -> None:
+    """Of the sixteen items from `at`, keep the first `kept`, and take the others from `source`."""
+    old, new = _load(code, items, at, I64(0), _ITEMS), _load(code, source, start, I64(0), _ITEMS)
+    _store(code, code.builder.select(_first_lanes(code, kept), old, new), items, at, I64(0))
+
+
 @instruction(types.int64)
 def lanes_below(code: Code, items: Any, at: Any, limit: Any) -> Any:
     """A bit for each of the sixteen items from `at`: whether it is below the limit."""
-    loaded = _load(code, items, at, I64(0), _ITEMS)
-    below = code.builder.icmp_unsigned("<", loaded, _in_every_lane(code, limit))
-    return code.builder.zext(code.builder.bitcast(below, ir.IntType(LANES)), I64)
+    return _compared(code, "<", items, at, limit)
+
+
+@instruction(types.int64)
+def lanes_equal(code: Code, items: Any, at: Any, item: Any) -> Any:
+    return _compared(code, "==", items, at, item)
 
 
 @instruction(types.void)
 def copy_lanes(code: Code, items: Any, start: Any, chosen: Any, out: Any, at: Any) -> None:
-    """Copy those of sixteen items whose bit is set, closing the gaps. Needs AVX-512."""
-    bits = code.builder.trunc(chosen, ir.IntType(LANES))
-    mask = code.builder.bitcast(bits, ir.VectorType(I1, LANES))
-    loaded = _load(code, items, start, I64(0), _ITEMS)
-    kept = code.call("llvm.x86.avx512.mask.compress.v16i32", _ITEMS, loaded, _ITEMS(None), mask)
-    _store(code, kept, out, at, I64(0))
+    """Copy those of sixteen items whose bit is set, closing the gaps."""
+    builder, loaded = code.builder, _load(code, items, start, I64(0), _ITEMS)
+    if cpu_has("avx512f"):
+        mask = builder.bitcast(builder.trunc(chosen, ir.IntType(LANES)), ir.VectorType(I1, LANES))
+        kept = code.call("llvm.x86.avx512.mask.compress.v16i32", _ITEMS, loaded, _ITEMS(None), mask)
+        _store(code, kept, out, at, I64(0))
+        return
+    for lane in range(LANES):
+        builder.store(
+            builder.extract_element(loaded, I32(lane)), code.pointer(out, at, I64(1), I32)
+        )
+        at = builder.add(at, builder.and_(builder.lshr(chosen, I64(lane)), I64(1)))
+
+
+@instruction(types.void)
+def prefetch(code: Code, array: Any, at: Any) -> None:
+    """Start to bring `array[at]` into the cache."""
+    address = code.pointer(array, at, I64(0), I8)
+    code.call("llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))

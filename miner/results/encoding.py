@@ -10,6 +10,7 @@ import orjson
 from miner.errors import LimitExceeded
 from miner.machine.compiling import Array, inlined, kernel
 from miner.machine.vectors import TEXT_LANES, copy_text
+from miner.panes.baskets import TAB
 from miner.results.table import Table
 
 _COMMA = ord(",")
@@ -27,7 +28,7 @@ class _Texts(NamedTuple):
 
 def most_bytes(table: Table) -> int:
     """A quick upper bound on the size of the table's JSON."""
-    name_bytes = 6 * max(map(len, table.names), default=0) + 3  # a character may be \\uXXXX
+    name_bytes = int(np.diff(_quoted_names(table).bounds).max(initial=0)) + 1
     items = int(table.patterns.lengths.take(table.order).sum()) + len(table.order)
     return items * name_bytes + len(table.order) * _FIELD_BYTES * (len(table.columns) + 1)
 
@@ -68,7 +69,7 @@ def rows_as_json(table: Table, columns: dict[str, Array]) -> Iterator[tuple[Arra
     """Batches of JSON objects, each followed by a comma, with where each ends."""
     if not len(table.order):
         return
-    names = _texts(list(map(orjson.dumps, table.names)))
+    names = _quoted_names(table)
     if table.consequents is None:
         opening = [b'{"items":[', b"]"]
     else:
@@ -87,6 +88,13 @@ def rows_as_json(table: Table, columns: dict[str, Array]) -> Iterator[tuple[Arra
         _write(*table.patterns.take(rows), consequents, names, labels, numbers, text, ends)
         yield text, ends
         first, used = stop, used + size
+
+
+def _quoted_names(table: Table) -> _Texts:
+    packed = table.packed_names()
+    ends = (np.frombuffer(packed, np.uint8) == TAB).nonzero()[0]
+    text = np.frombuffer(b'"' + packed.replace(b"\t", b'""') + bytes(TEXT_LANES), np.uint8)
+    return _Texts(text, np.concatenate(([0], ends + np.arange(2, len(ends) + 2))))
 
 
 def _as_array(rows: list[bytes]) -> bytes:

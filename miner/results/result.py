@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
+from functools import cached_property
 from itertools import pairwise, repeat
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from miner.machine.compiling import Array
+from miner.panes.baskets import unpack
 from miner.results import encoding
 from miner.results.patterns import Pattern, Rule
 from miner.results.table import Table
@@ -67,6 +69,10 @@ class Result(Sequence[Any]):
         """What tells each pattern from the others: its items, or a rule's two sides, as JSON."""
         return encoding.identities(self._table)
 
+    @cached_property
+    def _item_names(self) -> list[str]:
+        return unpack(self._table.packed_names())
+
     def _objects(self, rows: Array) -> list[Any]:
         values = self._names(rows)
         for name, column in self._table.columns.items():
@@ -78,7 +84,7 @@ class Result(Sequence[Any]):
 
     def _names(self, rows: Array) -> dict[str, list[Any]]:
         """The fields that are not numbers."""
-        name_of = self._table.names.__getitem__
+        name_of = self._item_names.__getitem__
         items, starts, lengths = self._table.patterns.take(rows)
         ends = np.cumsum(lengths, dtype=np.int64)
         places = np.repeat(starts - (ends - lengths), lengths)

@@ -86,7 +86,7 @@ class Best(Collector):
     ) -> None:
         super().__init__(floor, budget)
         self.kth_score: float | None = None
-        self.dropped_at = -math.inf
+        self.dropped_at: float | None = None
         self._k, self._slack, self._may_drop_ties = k, slack, may_drop_ties
         self._best_scores = np.zeros(0)
         self._prune_at = 4 * k + _TIES_TOLERATED

@@ -51,21 +51,22 @@ class Crew:
             self._change_idle(+1)
 
     def _walk(self, walker: Walker) -> None:
-        while walker.progress[0]["depth"] >= 0 and not self._failures:
-            self._budget.check_time()
-            walker = walkers.grown(self._root, walker, self._budget)
-            walker = walkers.with_room_for(walker, self._collector.batch_size())
-            spare = advance(self._root, walker)
+        root, collector = self._root, self._collector
+        while not self._failures:
+            spare = advance(root, walker)
             with self._lock:
-                self._collector.add(walkers.output(walker))
-                self._goal["floor"] = self._collector.floor
-                if self._collector.has_enough():
+                collector.add(walkers.output(walker))
+                self._goal["floor"] = collector.floor
+                if walker.progress[0]["depth"] < 0 or collector.has_enough():
                     return
                 self._effort += walker.progress[0]["effort"]
                 if self._idle and spare >= 0 and self._effort >= _EFFORT_BEFORE_SHARING:
                     self._change_idle(-1)
-                    other = walkers.split(self._root, walker, spare)
+                    other = walkers.split(root, walker, spare, collector.batch_size())
                     self._helpers.append(threads.start(self._work, other))
+            self._budget.check_time()
+            walker = walkers.grown(root, walker, self._budget)
+            walker = walkers.with_room_for(walker, collector.batch_size())
 
     def _change_idle(self, change: int) -> None:
         self._idle += change

@@ -23,13 +23,12 @@ class Batch(NamedTuple):
 
 
 class Found(NamedTuple):
-    """Pattern n has the items `patterns` gives it, ascending. Items are places in `names`."""
+    """Pattern n has the items `patterns` gives it, ascending. Items are places in `numbers`."""
 
     patterns: Sequences
     counts: Array
     scores: Array
-    names: list[str]
-    numbers: Array  # the window's number for each name
+    numbers: Array  # the window's, in the order of the items' names
 
 
 def merged(batches: Sequence[Batch], floor: float) -> tuple[Sequences, Array, Array]:

@@ -2,6 +2,7 @@
 
 from miner.machine.compiling import Array, inlined
 from miner.machine.vectors import BLOCK_WORDS
+from miner.search.outsiders import holds, rows_share_outsider
 from miner.search.rows import (
     blocks_for,
     count_items,
@@ -31,15 +32,25 @@ def open_from_rows(root: Root, walker: Walker, depth: int, least: int) -> int:
     goal, progress = root.goal[0], walker.progress[0]
     chosen, child = walker.candidates[walker.frames[depth].current], walker.frames[depth + 1]
     holders = (walker.holders if depth else root.holders)[chosen.at : chosen.at + chosen.count]
-    limit = len(root.items) if goal.is_closed else int(chosen.item)
-    size, kept = gather(root.rows, holders, limit, walker.gathered)
+    progress.holders = child.holders_end + len(holders)
+    if progress.holders > len(walker.holders):
+        return NO_ROOM
+    # A maximal pattern must be tried with every excluded item, so its branch indexes them all.
+    limit = len(root.items) if goal.is_maximal else int(chosen.item)
+    child.outsiders = chosen.item + 1 if goal.is_closed and not goal.is_maximal else 0
+    child.bit_rows, fewest = child.holders_end, max(1, goal.shortest - child.length)
+    if child.outsiders and rows_share_outsider(root, walker, child, holders):
+        return NOT_CLOSED
+    bit_rows = walker.holders[child.bit_rows :]
+    size, kept = gather(root.rows, holders, limit, fewest, walker.gathered, bit_rows)
+    child.holders_end += kept
     rows = walker.gathered[:size]
     progress.effort += size + 4 * len(holders)
     count_items(rows, walker.counts)
     frequent = _take_frequent(rows, limit, walker.counts, least, walker.candidates[child.first :])
     child.stop = child.end = child.first + frequent
     child.inherited = 0
-    if goal.is_closed and not _close(root, walker, child, chosen.item):
+    if goal.is_closed and not _close(root, walker, child, chosen.item, kept):
         return NOT_CLOSED
     return _index(root, walker, child, rows, kept)
 
@@ -58,7 +69,7 @@ def _take_frequent(rows: Array, limit: int, counts: Array, least: int, out: Arra
 
 
 @inlined
-def _close(root: Root, walker: Walker, child: Record, chosen: int) -> bool:
+def _close(root: Root, walker: Walker, child: Record, chosen: int, rows: int) -> bool:
     """Absorb the candidates that are in every row, and move the excluded items to the end.
 
     Returns False if an excluded item is in every row: its own branch has this closure.
@@ -66,6 +77,9 @@ def _close(root: Root, walker: Walker, child: Record, chosen: int) -> bool:
     candidates, stop, end = walker.candidates, child.first, child.first
     for listed in candidates[child.first : child.end]:
         item, count = listed.item, listed.count
+        pattern = walker.patterns[child.pattern :][: child.length]
+        if count == rows and holds(pattern, root.items[item].name):
+            continue
         if count < child.count:
             put(candidates[end], item, count, 0)
             if item < chosen:
@@ -73,20 +87,12 @@ def _close(root: Root, walker: Walker, child: Record, chosen: int) -> bool:
                 put(candidates[stop], item, count, 0)
                 stop += 1
             end += 1
-        elif not _holds(walker.patterns[child.pattern :][: child.length], root.items[item].name):
-            if item > chosen:
-                return False
+        elif item > chosen:
+            return False
+        else:
             absorb(root, walker, child, item)
     child.stop, child.end = stop, end
     return True
-
-
-@inlined
-def _holds(names: Array, name: int) -> bool:
-    matches = 0
-    for at in range(len(names)):
-        matches += names[at] == name
-    return matches > 0
 
 
 @inlined

@@ -3,6 +3,7 @@
 from miner.machine.compiling import Array, inlined
 from miner.machine.instructions import count_ones, cpu_has, extract_bits
 from miner.machine.vectors import BLOCK_WORDS, block_is_within, intersect
+from miner.search.outsiders import vector_shares_outsider
 from miner.search.rows import blocks_for
 from miner.search.state import (
     BY_COUNT,
@@ -39,7 +40,10 @@ def open_from_vectors(root: Root, walker: Walker, depth: int, least: int) -> int
     progress.effort += (frame.end - frame.first) * (2 + frame.blocks // 2)
     if goal.is_closed and _is_in_excluded(walker, words, depth, chosen):
         return NOT_CLOSED
-    child.blocks = frame.blocks
+    if frame.outsiders and vector_shares_outsider(root, walker, frame, chosen.at):
+        return NOT_CLOSED
+    child.blocks, child.bit_rows = frame.blocks, frame.bit_rows
+    child.outsiders, child.own_outsiders = frame.outsiders, frame.own_outsiders
     _intersect_candidates(root, walker, words, depth, least)
     width = child.stop - child.first
     if goal.order == BY_COUNT and width > 1:
@@ -48,7 +52,7 @@ def open_from_vectors(root: Root, walker: Walker, depth: int, least: int) -> int
     if goal.is_closed and (not depth or width >= _WORTH_SIFTING):
         _sift_excluded(walker, words, depth, least)
     is_sparse = 2 * blocks_for(child.count) <= child.blocks
-    if _CAN_SHORTEN and width >= _WORTH_SHORTENING and is_sparse:
+    if _CAN_SHORTEN and width >= _WORTH_SHORTENING and is_sparse and not child.outsiders:
         _shorten(walker, child, words[chosen.at : chosen.at + frame.blocks * BLOCK_WORDS])
     return OPENED
 

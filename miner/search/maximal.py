@@ -1,7 +1,7 @@
 """Tells whether a closed pattern's branch comes down to one maximal pattern."""
 
 from miner.machine.compiling import inlined
-from miner.machine.vectors import BLOCK_WORDS, intersect
+from miner.machine.vectors import BLOCK_WORDS, LANES, intersect
 from miner.search.state import Record, Root, Walker, absorb
 
 
@@ -14,7 +14,7 @@ def settle_maximal(root: Root, walker: Walker, depth: int) -> bool:
     """
     frame = walker.frames[depth]
     if frame.stop > frame.first:
-        if not frame.blocks or not _take_all(root, walker, frame):
+        if not frame.blocks or not take_all(root, walker, frame):
             return False
         return not _has_frequent_excluded(root, walker, depth, frame.words_end)
     if not frame.inherited:
@@ -24,8 +24,8 @@ def settle_maximal(root: Root, walker: Walker, depth: int) -> bool:
 
 
 @inlined
-def _take_all(root: Root, walker: Walker, frame: Record) -> bool:
-    """If it succeeds, the frame's new vector is at its `words_end`."""
+def take_all(root: Root, walker: Walker, frame: Record) -> bool:
+    """Add all its candidates to the pattern, if that is frequent. The frame's new vector is at its `words_end`."""
     words, candidates = walker.words, walker.candidates[frame.first : frame.stop]
     count, at = 0, candidates[len(candidates) - 1].at
     for index in range(max(0, len(candidates) - 2), -1, -1):  # the rarest fail soonest
@@ -35,6 +35,7 @@ def _take_all(root: Root, walker: Walker, frame: Record) -> bool:
             return False
     for candidate in candidates:
         absorb(root, walker, frame, candidate.item)
+    walker.progress[0].effort += len(candidates) * (frame.blocks + frame.length // LANES)
     frame.count, frame.first = count, frame.stop
     return True
 

@@ -1,45 +1,42 @@
 """Reads the window's trees as the rows of one search."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from miner.header import HeldTree
 from miner.machine.compiling import Array, inlined, kernel
-from miner.machine.threads import even_ranges, side_by_side
-from miner.machine.vectors import LANES, copy_items
-from miner.panes.tree import STRETCH_PATHS
+from miner.machine.instructions import array_at, count_ones
+from miner.machine.threads import side_by_side
+from miner.machine.vectors import LANES, copy_items, copy_lanes, lanes_below, splice_lanes
+from miner.panes.tree import PATH
 from miner.search.rows import HEAD, count_items
 from miner.search.scope import Scope
+from miner.search.state import Record
 
-_LEFT_OUT = -1
-_NANOSECONDS_A_PATH = 15
+_LEFT_OUT = HEAD
+_NANOSECONDS_A_BASKET = 15
+_STRETCHES_BETWEEN_CHECKS = 512
 
 
 class Share(NamedTuple):
-    """The rows that one thread wrote, how many they are, and each item's count in them."""
+    """The rows that one thread wrote, and how many they are."""
 
     rows: Array
     baskets: int
-    counts: Array
 
 
 class Projection(NamedTuple):
     rows: Array
     shares: list[Share]
     baskets: int
-    counts: Array
-    longest: int
+    counts: Array  # of each item, in each share
 
 
-class _Piece(NamedTuple):
-    """Some stretches of one tree, and the most room that their rows could take."""
-
-    held: HeldTree
-    first: int
-    stop: int
-    size: int
+class _Filter(NamedTuple):
+    places: Array  # for each of the window's items, its number in the rows
+    first_required: int
+    required: int
+    shortest: int
 
 
 def project(scope: Scope, items: Array, required: int, shortest: int) -> Projection:
@@ -47,112 +44,133 @@ def project(scope: Scope, items: Array, required: int, shortest: int) -> Project
 
     A basket gives a row if it holds `shortest` of them, among which are all the last `required`.
     """
-    trees, budget, marks = scope.trees, scope.budget, len(scope.marks)
-    places = np.full(len(scope.counts), _LEFT_OUT, np.int32)
-    places[items] = np.arange(len(items))
-    places[scope.marks] = len(items)  # where the heads are counted, so they are ignored
-    conditions = (len(items) - required, required + marks, shortest + marks)
-    longest = min(len(items) + marks, scope.longest)
-    most = int(scope.counts[items].sum()) + scope.baskets * (1 + marks)
-    paths = sum(len(held.tree.paths) for held in trees)
-    jobs, size = [], 0
-    for pieces in _divided(trees, budget.threads_for(paths * _NANOSECONDS_A_PATH)):
-        jobs.append((pieces, size))
-        size += min(most, sum(piece.size for piece in pieces)) + longest + 2 * LANES
-    if size >= HEAD:
-        raise budget.refusal(f"the search would read more than {HEAD:,} items")
-    rows = np.empty(size, np.uint32)
+    forest, marks = scope.forest, len(scope.marks)
+    places = np.empty(len(scope.counts), np.uint32)
+    most = _place(items, scope.marks, scope.counts, places) + scope.baskets * (1 + marks)
+    wanted = _Filter(places, len(items) - required, required + marks, shortest + marks)
+    margin = forest.longest + 2 * LANES
+    parts = _divided(
+        forest.stretches, scope.budget.threads_for(forest.baskets * _NANOSECONDS_A_BASKET)
+    )
+    starts = [0]
+    for part in parts:
+        size = most if len(parts) == 1 else min(most, int(part["size"].sum()))
+        starts.append(starts[-1] + size + margin)
+    if starts[-1] >= HEAD:
+        raise scope.budget.refusal(f"the search would read more than {HEAD:,} items")
+    rows, counts = (
+        np.empty(starts[-1], np.uint32),
+        np.zeros((len(parts), len(items) + 1), np.uint32),
+    )
 
-    def read(job: tuple[list[_Piece], int]) -> Share:
-        pieces, start = job
-        row, kept = np.empty(longest + LANES, np.uint32), np.zeros(longest + 2, np.uint32)
-        end, baskets = start, 0
-        for (tree, numbers), first, stop, _ in pieces:
-            budget.check_time()
-            end, added = _write_rows(
-                tree.paths[first * STRETCH_PATHS : stop * STRETCH_PATHS],
-                tree.nodes[tree.stretches[first, 0] :],
-                places.take(numbers),
-                conditions,
-                (row, kept),
-                rows,
-                end,
-            )
+    def read(number: int) -> Share:
+        path, nodes = np.empty(margin, np.uint32), np.empty(forest.widest + 2 * margin, np.uint32)
+        end, baskets = starts[number], 0
+        for first in range(0, len(parts[number]), _STRETCHES_BETWEEN_CHECKS):
+            scope.budget.check_time()
+            stretches = parts[number][first : first + _STRETCHES_BETWEEN_CHECKS]
+            end, added = _write_rows(stretches, wanted, path, nodes, rows, end, counts[number])
             baskets += added
-        rows[end] = HEAD
-        counts = np.zeros(len(items) + 1, np.uint32)
-        _count(rows[start:end], counts)
-        return Share(rows[start:end], baskets, counts)
+        return Share(rows[starts[number] : end], baskets)
 
-    shares = side_by_side(read, jobs)
-    counts = sum((share.counts for share in shares[1:]), shares[0].counts)
-    return Projection(rows, shares, sum(share.baskets for share in shares), counts, longest)
+    shares = side_by_side(read, range(len(parts)))
+    return Projection(rows, shares, sum(share.baskets for share in shares), counts)
 
 
-def _divided(trees: Sequence[HeldTree], parts: int) -> list[list[_Piece]]:
-    """The trees' stretches, in order, as about equal parts."""
-    total = sum(len(held.tree.stretches) - 1 for held in trees)
-    divided = []
-    for first, stop in even_ranges(total, parts):
-        pieces = []
-        for held in trees:
-            stretches = held.tree.stretches
-            start, end = max(first, 0), min(stop, len(stretches) - 1)
-            if start < end:
-                (_, *before), (_, *after) = stretches[start].tolist(), stretches[end].tolist()
-                pieces.append(_Piece(held, start, end, sum(after) - sum(before)))
-            first, stop = first - len(stretches) + 1, stop - len(stretches) + 1
-        divided.append(pieces)
-    return divided
+def counts_with(scope: Scope, numbers: Array, least: int) -> tuple[Array, int]:
+    """Each item's count in the baskets that hold all of `numbers`, and how many those are.
+
+    An item that has not `least` baskets in the whole scope gets 0.
+    """
+    is_other = scope.counts >= least
+    is_other[numbers] = False
+    items = np.concatenate((is_other.nonzero()[0], numbers))
+    projection = project(scope, items, len(numbers), 1)
+    counts = np.zeros_like(scope.counts)
+    counts[items] = projection.counts.sum(axis=0)[:-1]
+    return counts, projection.baskets
+
+
+def _divided(stretches: Array, parts: int) -> list[Array]:
+    if parts == 1:
+        return [stretches]
+    sizes = stretches["size"].cumsum()
+    return np.split(stretches, sizes.searchsorted(sizes[-1] * np.arange(1, parts) / parts, "right"))
 
 
 @kernel
-def _write_rows(
-    paths: Array,
-    nodes: Array,
-    places: Array,
-    conditions: tuple[int, int, int],
-    scratch: tuple[Array, Array],
-    rows: Array,
-    end: int,
-) -> tuple[int, int]:
-    """Append these paths' rows. Returns the new end, and the number of rows.
-
-    The current row's items are in `row`, and `depths` holds the depth on the path of each.
-    """
-    first_required, required, shortest = conditions
-    row, depths = scratch
-    last_wanted = len(places) - 1
-    while last_wanted >= 0 and places[last_wanted] == _LEFT_OUT:
-        last_wanted -= 1
-    at, length, baskets = 0, 0, 0
-    for path in paths:
-        while length and depths[length - 1] >= path.shared:
-            length -= 1
-        for step in range(path.fresh):
-            item = nodes[at + step]
-            if item > last_wanted:  # items ascend along a path
-                break
-            row[length], depths[length] = places[item], path.shared + step
-            length += places[item] != _LEFT_OUT
-        at += path.fresh
-        if length >= shortest and (not required or _from(row[:length], first_required) == required):
-            baskets += path.baskets
-            for _ in range(path.baskets):
-                rows[end] = HEAD + end
-                copy_items(row, 0, length, rows, end + 1)
-                end += length + 1
-    return end, baskets
-
-
-@inlined
-def _from(items: Array, first: int) -> int:
+def _place(items: Array, marks: Array, counts: Array, places: Array) -> int:
+    """Returns the items' total count. Marks go where the heads do, so they are ignored."""
+    places[:] = _LEFT_OUT
     total = 0
-    for item in items:
-        total += item >= first
+    for place in range(len(items)):
+        places[items[place]] = place
+        total += counts[items[place]]
+    for mark in marks:
+        places[mark] = len(items)
     return total
 
 
 @kernel
-def _count(rows: Array, counts: Array) -> None:
-    count_items(rows, counts)
+def _write_rows(
+    stretches: Array,
+    wanted: _Filter,
+    path: Array,
+    nodes: Array,
+    rows: Array,
+    end: int,
+    counts: Array,
+) -> tuple[int, int]:
+    """Append the stretches' rows, and count their items. Returns the new end, and the rows added."""
+    baskets = 0
+    for stretch in stretches:
+        start, at = end, len(path)  # lanes are read from up to a path's length before its nodes
+        if stretch.node_bytes == 2:
+            _renumber(stretch, np.uint16, wanted.places, nodes[at:])
+        else:
+            _renumber(stretch, np.uint32, wanted.places, nodes[at:])
+        for step in array_at(stretch.paths, stretch.path_count, PATH):
+            length = _write_row(step, nodes, at, path, wanted, rows, end + 1)
+            at += step.fresh
+            is_kept = length >= wanted.shortest
+            rows[end] = HEAD + end
+            end, baskets = end + (length + 1) * is_kept, baskets + step.baskets * is_kept
+            if step.baskets > 1 and is_kept:
+                end = _repeat_row(rows, end, length, step.baskets - 1)
+        count_items(rows[start:end], counts)
+    rows[end] = HEAD
+    return end, baskets
+
+
+@inlined
+def _renumber(stretch: Record, node_type: type, places: Array, out: Array) -> None:
+    numbers = array_at(stretch.numbers, stretch.item_count, np.uint32)
+    nodes = array_at(stretch.nodes, stretch.node_count, node_type)
+    for at in range(len(nodes)):
+        out[at] = places[numbers[nodes[at]]]
+
+
+@inlined
+def _write_row(
+    step: Record, nodes: Array, at: int, path: Array, wanted: _Filter, rows: Array, start: int
+) -> int:
+    """Move `path` on by one step, and write its items. Returns how many, or -1 for no row."""
+    shared = step.shared + 0  # as signed
+    length, required, depth = 0, 0, shared + step.fresh
+    for lane in range(0, depth, LANES):
+        splice_lanes(path, lane, shared - lane, nodes, at - shared + lane)
+        chosen = lanes_below(path, lane, _LEFT_OUT) & ((1 << min(depth - lane, LANES)) - 1)
+        copy_lanes(path, lane, chosen, rows, start + length)
+        length += count_ones(chosen)
+        required += count_ones(chosen & ~lanes_below(path, lane, wanted.first_required))
+    return length if required == wanted.required else -1
+
+
+@inlined
+def _repeat_row(rows: Array, end: int, length: int, times: int) -> int:
+    original = end - length
+    for _ in range(times):
+        rows[end] = HEAD + end
+        copy_items(rows, original, length, rows, end + 1)
+        end += length + 1
+    return end

@@ -1,75 +1,89 @@
-"""Indexes a projection as the bottom frame of a walk."""
+"""Makes a projection the bottom frame of a walk, and indexes it."""
 
 import numpy as np
 
-from miner.machine.compiling import Array, kernel
+from miner.machine.compiling import Array, inlined, kernel
 from miner.machine.threads import side_by_side
 from miner.machine.vectors import BLOCK_WORDS, LANES, empty_words
+from miner.search.bounds import is_promising
 from miner.search.projection import Projection
 from miner.search.rows import blocks_for, fill_vectors, list_holders, place_vectors, prefers_vectors
-from miner.search.state import Root
+from miner.search.state import Record, Root, Walker, absorb, put
+from miner.search.walk import begin_branches, report
 
-_NO_WORDS, _NO_HOLDERS = np.zeros(0, np.int64), np.zeros(0, np.uint32)
-
-
-def indexed(
-    goal: Array, items: Array, projection: Projection, candidates: Array, branches: Array
-) -> tuple[Root, int]:
-    """Index the candidates, of which only `branches` (places among them) will be visited.
-
-    Returns the root, and the blocks in each vector: 0 if it has lists of holders instead.
-    """
-    words = [-(-share.baskets // 64) for share in projection.shares]
-    length = sum(len(share.rows) for share in projection.shares) / projection.baskets
-    blocks = _lay_out(candidates, branches, bool(goal[0]["is_closed"]), sum(words), length)
-    if blocks:
-        vectors = _vectors(projection, candidates, words, blocks)
-        return Root(goal, items, projection.rows, vectors, _NO_HOLDERS), blocks
-    holders = _holders(projection, candidates, branches)
-    return Root(goal, items, projection.rows, _NO_WORDS, holders), 0
+_NO_LIST = -1
 
 
-def _vectors(projection: Projection, candidates: Array, words: list[int], blocks: int) -> Array:
-    vectors = empty_words(len(candidates) * blocks * BLOCK_WORDS)
+def opened(root: Root, walker: Walker, projection: Projection, included: int) -> Root:
+    """Open the walker's bottom frame, whose pattern has the last `included` items."""
+    shares = projection.shares
+    words = [-(-share.baskets // 64) for share in shares]
+    size = sum(len(share.rows) for share in shares)
+    width, blocks, listed = _open(
+        root, walker, projection.counts, included, projection.baskets, sum(words), size
+    )
+    candidates = walker.candidates[:width]
+    if not listed:
+        return root
+    if not blocks:
+        holders = np.empty(listed + (len(shares) + 1) * LANES, np.uint32)
 
-    def fill(number: int) -> None:
+        def list_share(number: int) -> None:
+            ends = np.empty(len(walker.counts), np.uint32)
+            _list(shares[number].rows, candidates, projection.counts[:number], ends, holders)
+
+        side_by_side(list_share, range(len(shares)))
+        return root._replace(holders=holders)
+    vectors = empty_words(width * blocks * BLOCK_WORDS)
+
+    def fill_share(number: int) -> None:
         first = sum(words[:number])
         stop = first + words[number] if number + 1 < len(words) else blocks * BLOCK_WORDS
-        masks = np.empty(len(projection.counts), np.int64)
-        _fill(projection.shares[number].rows, candidates, masks, vectors, first, stop)
+        masks = np.empty(len(walker.masks), np.int64)
+        _fill(shares[number].rows, candidates, masks, vectors, first, stop)
 
-    side_by_side(fill, range(len(words)))
-    return vectors
-
-
-def _holders(projection: Projection, candidates: Array, branches: Array) -> Array:
-    items = candidates["item"][branches]
-    starts = candidates["at"][branches]
-    size = int(candidates["count"][branches].sum())
-    holders = np.empty(size + (len(projection.shares) + 1) * LANES, np.uint32)
-    jobs = []
-    for number, share in enumerate(projection.shares, start=1):
-        # What has no list is written after them all, to a cache line of the thread's own.
-        ends = np.full_like(share.counts, size + number * LANES)
-        ends[items] = starts
-        jobs.append((share.rows, ends, holders))
-        starts = starts + share.counts[items]
-    side_by_side(lambda job: _list(*job), jobs)
-    return holders
+    side_by_side(fill_share, range(len(shares)))
+    return root._replace(words=vectors)
 
 
 @kernel
-def _lay_out(candidates: Array, branches: Array, is_closed: bool, words: int, length: float) -> int:
-    """Choose the kind of index, and place the candidates in it. Returns the blocks, or 0."""
-    pairs, holders, blocks = 0.0, 0, blocks_for(64 * words)
-    for branch in branches:
-        candidates[branch].at = holders
-        pairs += len(candidates) if is_closed else branch
-        holders += candidates[branch].count
-    if not prefers_vectors(pairs, len(candidates), blocks, holders, length):
-        return 0
-    place_vectors(candidates, 0, blocks)
-    return blocks
+def _open(
+    root: Root, walker: Walker, counts: Array, included: int, baskets: int, words: int, size: int
+) -> tuple[int, int, int]:
+    """Returns the number of candidates, the blocks in a vector or 0, and the holders to list."""
+    goal, frame = root.goal[0], walker.frames[0]
+    frame.count, frame.holders_end = baskets, 1  # place 0 takes what `list_holders` throws away
+    for item in range(len(root.items)):
+        count = 0
+        for share in range(len(counts)):
+            count += counts[share, item]
+        if item >= len(root.items) - included or (goal.is_closed and count == baskets):
+            absorb(root, walker, frame, item)
+        elif count >= goal.least:
+            put(walker.candidates[frame.stop], item, count, _NO_LIST)
+            frame.stop += 1
+    frame.end = frame.stop
+    if frame.length and not (goal.is_maximal and frame.stop):
+        report(root, walker, frame)
+    if not begin_branches(root, frame):
+        walker.progress[0].depth = -1
+    holders = _lay_out(root, walker.candidates[: frame.stop], frame, blocks_for(64 * words), size)
+    return frame.stop, frame.blocks, holders
+
+
+@inlined
+def _lay_out(root: Root, candidates: Array, frame: Record, blocks: int, size: int) -> int:
+    """Choose the kind of index, and place the candidates in it. Only some need a list."""
+    goal, pairs, holders = root.goal[0], 0, 0
+    for index in range(len(candidates)):
+        if is_promising(root, candidates, frame, index):
+            candidates[index].at = holders
+            pairs += index + (len(candidates) - index) * goal.is_maximal
+            holders += candidates[index].count
+    if prefers_vectors(pairs, len(candidates), blocks, holders, size / frame.count):
+        frame.blocks = blocks
+        place_vectors(candidates, 0, blocks)
+    return holders
 
 
 @kernel
@@ -80,5 +94,13 @@ def _fill(
 
 
 @kernel
-def _list(rows: Array, ends: Array, holders: Array) -> None:
+def _list(rows: Array, candidates: Array, earlier: Array, ends: Array, holders: Array) -> None:
+    """List one share's rows, after those of the `earlier` shares, given by their counts."""
+    # What has no list is written past them all, to a cache line of this thread's own.
+    ends[:] = len(holders) - 1 - LANES * len(earlier)
+    for candidate in candidates:
+        if candidate.at != _NO_LIST:
+            ends[candidate.item] = candidate.at
+            for share in range(len(earlier)):
+                ends[candidate.item] += earlier[share, candidate.item]
     list_holders(rows, ends, holders)

@@ -8,12 +8,14 @@ a table that they index by item has one more place, last, that takes the heads.
 import numpy as np
 
 from miner.machine.compiling import Array, inlined
-from miner.machine.instructions import count_ones, cpu_has
-from miner.machine.vectors import BLOCK_BITS, BLOCK_WORDS, LANES, copy_lanes, lanes_below
+from miner.machine.instructions import count_ones
+from miner.machine.vectors import BLOCK_BITS, BLOCK_WORDS, LANES, copy_lanes, lanes_below, prefetch
 
 HEAD = 1 << 31
 
-_HAS_COMPRESS = cpu_has("avx512f")
+_ALL_LANES = (1 << LANES) - 1
+_ROWS_AHEAD = 12
+_CACHE_BYTES = 1 << 20
 _VECTOR_BYTES_ALWAYS_ALLOWED = 32 << 20
 
 
@@ -25,37 +27,43 @@ def blocks_for(rows: int) -> int:
 @inlined
 def prefers_vectors(pairs: float, items: int, blocks: int, holders: int, length: float) -> bool:
     """Whether intersecting these pairs of vectors beats reading the rows of these holders."""
-    if items * blocks * BLOCK_BITS // 8 > max(_VECTOR_BYTES_ALWAYS_ALLOWED, 8 * holders):
+    size = items * blocks * BLOCK_BITS // 8
+    if size > max(_VECTOR_BYTES_ALWAYS_ALLOWED, 8 * holders):
         return False
-    return pairs * (2.0 + 0.4 * blocks) < holders * (5.0 + 0.6 * length)
+    a_pair = 2.0 + blocks * (0.3 if size < _CACHE_BYTES else 0.9)  # measured, in nanoseconds
+    return pairs * a_pair < holders * (6.0 + 0.5 * length)
 
 
 @inlined
-def gather(rows: Array, holders: Array, limit: int, out: Array) -> tuple[int, int]:
-    """Copy these rows' items that are below `limit`. Returns the size, and the rows not empty."""
+def gather(
+    rows: Array, holders: Array, limit: int, fewest: int, out: Array, kept_rows: Array
+) -> tuple[int, int]:
+    """Copy the items below `limit`, of those of these rows that have `fewest` such items.
+
+    Returns the size of the copy, and how many rows it has. They are listed in `kept_rows`.
+    """
     size, kept = 0, 0
-    for row in holders:
-        out[size] = HEAD + row
-        end = _copy_row(rows, row + 1, limit, out, size + 1)
-        has_items = end > size + 1
-        size, kept = end - 1 + has_items, kept + has_items
+    for index in range(len(holders)):
+        row, ahead = holders[index], holders[min(index + _ROWS_AHEAD, len(holders) - 1)]
+        prefetch(rows, ahead)
+        prefetch(rows, ahead + LANES)
+        out[size], kept_rows[kept] = HEAD + row, row
+        end = copy_row(rows, row + 1, 0, limit, out, size + 1)
+        is_kept = end - size > fewest
+        size, kept = size + (end - size) * is_kept, kept + is_kept
     return size, kept
 
 
 @inlined
-def _copy_row(rows: Array, at: int, limit: int, out: Array, size: int) -> int:
-    if _HAS_COMPRESS:
-        while True:
-            items = lanes_below(rows, at, HEAD)
-            in_row = items & ~(items + 1)
-            chosen = lanes_below(rows, at, limit) & in_row
-            copy_lanes(rows, at, chosen, out, size)
-            at, size = at + LANES, size + int(count_ones(chosen))
-            if in_row != (1 << LANES) - 1:
-                return size
-    while rows[at] < HEAD:
-        out[size] = rows[at]
-        at, size = at + 1, size + int(rows[at] < limit)
+def copy_row(rows: Array, at: int, lowest: int, limit: int, out: Array, size: int) -> int:
+    """Append the items from `at` to the row's end that are from `lowest` and below `limit`."""
+    in_row = _ALL_LANES
+    while in_row == _ALL_LANES:
+        items = lanes_below(rows, at, HEAD)
+        in_row = items & ~(items + 1)
+        chosen = lanes_below(rows, at, limit) & ~lanes_below(rows, at, lowest) & in_row
+        copy_lanes(rows, at, chosen, out, size)
+        at, size = at + LANES, size + count_ones(chosen)
     return size
 
 

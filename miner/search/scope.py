@@ -1,39 +1,64 @@
 """The part of a window that a query looks at."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import chain, repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from miner.budget import Budget
-from miner.header import HeldTree, Vocabulary, recounted
 from miner.machine.compiling import Array
+from miner.panes.held import STRETCH, HeldTree, recounted
+from miner.panes.vocabulary import Vocabulary
+
+NO_ITEMS = np.zeros(0, np.int64)
+
+
+class Forest(NamedTuple):
+    """Some panes, oldest first, with what a projection needs to know of their trees."""
+
+    panes: Sequence[Sequence[HeldTree]]
+    stretches: Array
+    baskets: int
+    nbytes: int
+    longest: int  # the most items in a basket
+    widest: int  # the most nodes in a stretch
+
+    @classmethod
+    def of(cls, panes: Sequence[Sequence[HeldTree]]) -> "Forest":
+        trees = list(chain.from_iterable(panes))
+        return cls(
+            panes,
+            np.frombuffer(b"".join(map(attrgetter("stretches"), trees)), STRETCH),
+            sum(map(attrgetter("baskets"), trees)),
+            sum(map(attrgetter("nbytes"), trees)),
+            max(map(attrgetter("longest"), trees), default=0),
+            max(map(attrgetter("widest"), trees), default=0),
+        )
+
+    def __reduce__(self) -> tuple[object, tuple[Sequence[Sequence[HeldTree]]]]:
+        """A copy must find its own trees' addresses."""
+        return Forest.of, (self.panes,)
 
 
 class Scope(NamedTuple):
-    """Some panes of a window, and each item's count in them: 0 for an item that is left out."""
+    """The forest's baskets that hold all the `marks`. An item with a count of 0 is left out."""
 
-    panes: Sequence[Sequence[HeldTree]]
+    forest: Forest
     vocabulary: Vocabulary
     counts: Array
     baskets: int
     budget: Budget
-    marks: Array = np.zeros(0, np.int64)  # only the baskets that hold all these items are in scope
-
-    @property
-    def trees(self) -> list[HeldTree]:
-        return [held for pane in self.panes for held in pane]
-
-    @property
-    def longest(self) -> int:
-        return max((held.tree.longest for held in self.trees), default=0)
+    marks: Array = NO_ITEMS
 
     def newest(self, panes: int | None) -> "Scope":
-        if panes is None or panes >= len(self.panes):
+        if panes is None or panes >= len(self.forest.panes):
             return self
-        scope = self._replace(panes=self.panes[-panes:])
-        counts = recounted(self.counts[:0], len(self.counts), scope.trees) * (self.counts > 0)
-        return scope._replace(counts=counts, baskets=sum(len(held.tree) for held in scope.trees))
+        forest = Forest.of(self.forest.panes[-panes:])
+        trees = zip(chain(*forest.panes), repeat(1))
+        counts = recounted(NO_ITEMS, len(self.counts), trees) * (self.counts > 0)
+        return self._replace(forest=forest, counts=counts, baskets=forest.baskets)
 
     def without(self, numbers: Array) -> "Scope":
         if not len(numbers):
@@ -42,9 +67,11 @@ class Scope(NamedTuple):
         counts[numbers] = 0
         return self._replace(counts=counts)
 
-    def numbers(self, names: Iterable[str]) -> Array:
+    def numbers(self, names: Sequence[str]) -> Array:
         """The numbers of those of the names that are in scope, each once."""
-        known = map(self.vocabulary.number, dict.fromkeys(names))
-        size = len(self.counts)
-        present = [n for n in known if n is not None and n < size and self.counts[n]]
-        return np.array(present, np.int64)
+        if not names:
+            return NO_ITEMS
+        numbers = self.vocabulary.numbers(dict.fromkeys(names))
+        numbers = numbers[numbers < len(self.counts)]
+        present: Array = numbers[self.counts[numbers] > 0]
+        return present

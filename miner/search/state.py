@@ -57,6 +57,9 @@ FRAME = _record(
     blocks="i8",  # in each candidate's vector; 0 if they have lists of holders instead
     words_end="i8",
     holders_end="i8",
+    outsiders="i8",  # the first item that its branch has no index of, or 0: see `outsiders`
+    own_outsiders="i8",  # how many of those are in its pattern
+    bit_rows="i8",  # where `holders` lists the row of each bit of its vectors
     inherited="i8",  # how many more excluded items it has, in the frames below
 )
 FOUND = _record(length="u4", count="u4", score="f8")
@@ -94,6 +97,7 @@ class Walker(NamedTuple):
     gathered: Array
     counts: Array  # all zero between branches
     masks: Array
+    suspects: Array
     found: Array
     found_items: Array
 
@@ -103,6 +107,7 @@ def absorb(root: Root, walker: Walker, frame: Record, item: int) -> None:
     """Add an item that is in all the frame's baskets to its pattern."""
     insert_item(walker.patterns, frame.pattern, frame.length, root.items[item].name, frame.pattern)
     frame.length += 1
+    frame.weight += root.items[item].weight
 
 
 @inlined

@@ -5,7 +5,7 @@ from miner.machine.vectors import LANES, copy_items, insert_item
 from miner.search.bounds import is_promising, least_count
 from miner.search.from_rows import open_from_rows
 from miner.search.from_vectors import open_from_vectors
-from miner.search.maximal import settle_maximal
+from miner.search.maximal import settle_maximal, take_all
 from miner.search.state import BY_COUNT, NO_ROOM, OPENED, Record, Root, Walker
 
 _EFFORT_OF_A_VISIT = 15
@@ -93,14 +93,25 @@ def _enter(root: Root, walker: Walker, depth: int) -> bool:
     goal, frame = root.goal[0], walker.frames[depth]
     if frame.length + frame.stop - frame.first < goal.shortest:
         return False
+    is_tight = frame.length + frame.stop - frame.first == goal.shortest
+    if is_tight and frame.stop - frame.first > 1 and frame.blocks and not goal.is_closed:
+        if not take_all(root, walker, frame):  # nothing less is long enough
+            return False
     if not goal.is_maximal or settle_maximal(root, walker, depth):
-        _report(root, walker, frame)
+        report(root, walker, frame)
+    return begin_branches(root, frame)
+
+
+@inlined
+def begin_branches(root: Root, frame: Record) -> bool:
+    """Returns whether the frame has any."""
+    goal = root.goal[0]
     frame.next, frame.step = (frame.first, 1) if goal.order == BY_COUNT else (frame.stop - 1, -1)
     return bool(frame.stop > frame.first and frame.length < goal.longest)
 
 
 @inlined
-def _report(root: Root, walker: Walker, frame: Record) -> None:
+def report(root: Root, walker: Walker, frame: Record) -> None:
     goal, progress = root.goal[0], walker.progress[0]
     score = frame.count * frame.weight / frame.length if goal.is_weighted else float(frame.count)
     if score >= goal.floor and goal.shortest <= frame.length <= goal.longest:

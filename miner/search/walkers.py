@@ -6,36 +6,21 @@ from miner.budget import Budget
 from miner.machine.compiling import Array
 from miner.machine.vectors import LANES, empty_words
 from miner.search.found import Batch
-from miner.search.state import BY_COUNT, CANDIDATE, FOUND, FRAME, PROGRESS, Root, Walker
+from miner.search.state import CANDIDATE, FOUND, FRAME, PROGRESS, Root, Walker
 
 _FIRST_WORDS = 1 << 16
-_FIRST_HOLDERS = 1 << 12
+_FIRST_HOLDERS = 1 << 16
 _ITEMS_A_PATTERN = 12
 
 
-def first_walker(
-    root: Root, frame: dict[str, float], pattern: Array, candidates: Array, longest: int
-) -> Walker:
-    """A walker whose bottom frame has these fields, this pattern and these candidates."""
-    walker = _blank(root, longest + 2, 4 * len(root.items) + 1024, 64 * (longest + LANES))
-    is_ascending = root.goal[0]["order"] == BY_COUNT
-    frame = frame | {
-        "length": len(pattern),
-        "stop": len(candidates),
-        "end": len(candidates),
-        "next": 0 if is_ascending else len(candidates) - 1,
-        "step": 1 if is_ascending else -1,
-        "holders_end": 1,  # place 0 takes what `list_holders` throws away
-    }
-    walker.frames[0] = tuple(frame.get(field, 0) for field in FRAME.names or ())
-    walker.patterns[: len(pattern)] = pattern
-    _copy(candidates, walker.candidates, len(candidates))
-    return walker
+def first(root: Root, longest: int, patterns: int) -> Walker:
+    """A walker for patterns of up to `longest` items, with room to report this many."""
+    return _blank(root, longest + 2, 4 * len(root.items) + 1024, 64 * (longest + LANES), patterns)
 
 
-def split(root: Root, walker: Walker, depth: int) -> Walker:
+def split(root: Root, walker: Walker, depth: int, patterns: int) -> Walker:
     """A new walker that takes every other remaining branch of the frame at `depth`."""
-    other = _blank(root, len(walker.frames), len(walker.candidates), len(walker.patterns))
+    other = _blank(root, len(walker.frames), len(walker.candidates), len(walker.patterns), patterns)
     other = other._replace(
         words=empty_words(len(walker.words)), holders=np.empty_like(walker.holders)
     )
@@ -66,11 +51,13 @@ def grown(root: Root, walker: Walker, budget: Budget) -> Walker:
 
 
 def with_room_for(walker: Walker, patterns: int) -> Walker:
-    """The walker, with a new and empty output."""
-    items = patterns * _ITEMS_A_PATTERN + 16 * (len(walker.frames) + LANES)
+    """The walker, with an empty output: what is left of its last, or a new one of this size."""
     progress = walker.progress[0]
+    found, items = walker.found[progress["found"] :], walker.found_items[progress["found_items"] :]
     progress["found"] = progress["found_items"] = 0
-    return walker._replace(found=np.empty(patterns, FOUND), found_items=np.empty(items, np.uint32))
+    if not len(found) or len(items) < len(walker.frames) + LANES:
+        found, items = _output_for(patterns, len(walker.frames))
+    return walker._replace(found=found, found_items=items)
 
 
 def output(walker: Walker) -> Batch:
@@ -79,20 +66,27 @@ def output(walker: Walker) -> Batch:
     return Batch(walker.found[: progress["found"]], items)
 
 
-def _blank(root: Root, frames: int, candidates: int, patterns: int) -> Walker:
+def _blank(root: Root, frames: int, candidates: int, patterns: int, reported: int) -> Walker:
+    found, found_items = _output_for(reported, frames)
     return Walker(
         progress=np.zeros(1, PROGRESS),
-        frames=np.empty(frames, FRAME),
+        frames=np.zeros(frames, FRAME),
         candidates=np.empty(candidates, CANDIDATE),
         patterns=np.empty(patterns, np.uint32),
         words=empty_words(_FIRST_WORDS),
         holders=np.empty(_FIRST_HOLDERS, np.uint32),
-        gathered=np.empty(len(root.rows) if len(root.holders) else 0, np.uint32),
+        gathered=np.empty(len(root.rows), np.uint32),
         counts=np.zeros(len(root.items) + 1, np.uint32),
         masks=np.empty(len(root.items) + 1, np.int64),
-        found=np.empty(0, FOUND),
-        found_items=np.empty(0, np.uint32),
+        suspects=np.empty(frames + LANES, np.uint32),
+        found=found,
+        found_items=found_items,
     )
+
+
+def _output_for(patterns: int, frames: int) -> tuple[Array, Array]:
+    items = patterns * _ITEMS_A_PATTERN + 16 * (frames + LANES)
+    return np.empty(patterns, FOUND), np.empty(items, np.uint32)
 
 
 def _copy(source: Array, target: Array, size: int) -> None:
