@@ -45,7 +45,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.job }}: input is arriving, but no schedule has published for 15 minutes."
+          summary: "{{ $labels.job }}: input is arriving, but no schedule has published for 25 minutes."
           runbook: docs/operations.md#panemineresultsstale
 
       - alert: PanemineDeadLetters

@@ -85,11 +85,11 @@ tests:
         exp_alerts:
           - exp_labels: { job: reading, severity: warning }
             exp_annotations:
-              summary: "reading: input is arriving, but no schedule has published for 15 minutes."
+              summary: "reading: input is arriving, but no schedule has published for 25 minutes."
               runbook: docs/operations.md#panemineresultsstale
           - exp_labels: { job: stuck, severity: warning }
             exp_annotations:
-              summary: "stuck: input is arriving, but no schedule has published for 15 minutes."
+              summary: "stuck: input is arriving, but no schedule has published for 25 minutes."
               runbook: docs/operations.md#panemineresultsstale
 
   - name: dead letters

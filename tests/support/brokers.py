@@ -7,6 +7,7 @@ import hashlib
 import os
 import shutil
 import signal
+import socket
 import tempfile
 import uuid
 from contextlib import contextmanager, suppress
@@ -188,6 +189,7 @@ def main():
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        socket.create_server(("127.0.0.1", options.port)).close()  # plainer than Kafka's complaint
         with LocalBroker(options.port) as broker:
             for topic in options.topic:
                 broker.create_topic(topic)
@@ -196,7 +198,7 @@ def main():
             raise SystemExit(broker.process.wait(None))
     except KeyboardInterrupt:
         pass
-    except (NoBroker, ChildProcessError) as error:
+    except (NoBroker, OSError) as error:
         raise SystemExit(f"Kafka didn't start: {error}") from None
 
 
