@@ -1,0 +1,1 @@
+"""Benchmarks of the worker as a process, on real Kafka."""
