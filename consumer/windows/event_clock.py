@@ -4,11 +4,13 @@ A record waits here until every active partition has got as far as its own parti
 follows then sees the same stream however fast each partition was read.
 """
 
+import sys
 from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import accumulate
+from time import time_ns
 
 from consumer.settings import WindowSettings
 from consumer.windows.records import NO_TIME, Flaw, Records
@@ -18,6 +20,10 @@ FUTURE_MS = 3_600_000
 WAITING_BYTES = 192 * 1024 * 1024  # for all partitions together
 LEAST_LANE_BYTES = 8 * 1024 * 1024  # more than one fetch brings, or pausing would never rest
 RECORD_BYTES = 400  # a waiting record, besides its value
+
+
+def now() -> int:
+    return time_ns() // 1_000_000
 
 
 @dataclass(slots=True)
@@ -67,10 +73,13 @@ class EventClock:
             lane.waiting.append((run._replace(frontiers=frontiers), size))
             lane.waiting_bytes += size
 
-    def release(self, now: int) -> Records | None:
-        """The records whose turn has come, by frontier. Moves the watermark up behind them."""
+    def release(self, until: int) -> Records | None:
+        """The records whose turn has come, by frontier. Moves the watermark up behind them.
+
+        `until` is the clock's time, or less to take a smaller step.
+        """
         active = [lane.newest for lane in self._lanes.values() if not lane.idle]
-        bound = min([now, *active])
+        bound = min([until, *active])
         runs = [run for lane in self._lanes.values() for run in _take_through(lane, bound)]
         if active:
             self.watermark = max(self.watermark, bound - self.grace)
@@ -98,6 +107,11 @@ class EventClock:
         """For each partition with waiting records, the offset of the first."""
         lanes = self._lanes.items()
         return {at: lane.waiting[0][0].offsets[0] for at, lane in lanes if lane.waiting}
+
+    def next_release(self) -> int:
+        """No waiting record is released before the watermark gets this far."""
+        firsts = (lane.waiting[0][0].frontiers[0] for lane in self._lanes.values() if lane.waiting)
+        return min(firsts, default=sys.maxsize) - self.grace
 
     def ahead(self) -> set[int]:
         """The partitions to pause until the others catch up."""

@@ -1,6 +1,7 @@
 """Baskets from line items: items with one id belong together until a gap of quiet parts them."""
 
 import heapq
+import sys
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -50,6 +51,11 @@ class Gatherer:
 
     def __len__(self) -> int:
         return len(self._open)
+
+    @property
+    def next_close(self) -> int:
+        """No basket closes before the watermark gets this far."""
+        return self._deadlines[0][0] if self._deadlines else sys.maxsize
 
     def add(self, records: Records) -> list[DeadLetter]:
         """Take line items in frontier order. Returns those that are past a limit."""

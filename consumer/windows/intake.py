@@ -17,6 +17,7 @@ from consumer.windows.time_panes import TimePanes
 from consumer.windows.view import iso_time
 
 KEYED_ROWS = ("filling", "open", "window")
+MOST_SLIDES = 2000  # between two cuts: each may make a result due, which holds memory until mined
 
 
 class Intake:
@@ -32,7 +33,9 @@ class Intake:
         self._events: list[Event] = []
         self._dead_letters: list[DeadLetter] = []
         self._skipped: Counter[str] = Counter()
-        self._baskets = 0
+        self._baskets = self._slides = 0
+        self.held_back = False
+        """Whether event time stopped short because too much waits for a cut. `flow` goes on."""
         self._panes = (
             TimePanes(window.pane_ms, window.panes, rows, self._events)
             if window.pane_ms
@@ -52,9 +55,8 @@ class Intake:
         """For each partition, the offset after the last that was read."""
 
     @property
-    def events(self) -> int:
-        """How many events wait for the next cut."""
-        return len(self._events)
+    def is_full(self) -> bool:
+        return max(len(self._events), self._slides) >= MOST_SLIDES
 
     @property
     def has_news(self) -> bool:
@@ -73,7 +75,7 @@ class Intake:
     def add(self, records: Records, now: int) -> None:
         if self._clock:
             self._clock.hold(records, now, self._late_before())
-            self._flow(self._clock, now)
+            self.flow(now)
             return
         if isinstance(self._panes, CountPanes):
             self._panes.note_positions(self.read)
@@ -83,12 +85,30 @@ class Intake:
         """Count `seconds` spent connected and reading, after which `caught_up` had no more."""
         if self._clock:
             self._clock.tick(seconds, caught_up, now)
-            self._flow(self._clock, now)
+            self.flow(now)
         if not self._expiry or not (caught_up or self._expiry.has_heard):
             return  # input is held up, so no key can be called quiet
         for key in self._expiry.tick(seconds):
             self._panes.forget(key)
             self._events.append(Expired(key))
+
+    def flow(self, now: int) -> None:
+        """Let event time move on, in steps, since a gap slides every window by all its panes."""
+        clock, panes = self._clock, self._panes
+        assert clock is not None
+        if isinstance(panes, CountPanes):
+            self._release(clock, now)
+            return
+        self.held_back = True
+        while self.held_back and not self.is_full:
+            next_close = sys.maxsize if self._gatherer is None else self._gatherer.next_close
+            start = max(clock.watermark, min(panes.next_basket, clock.next_release(), next_close))
+            windows = panes.busy_windows
+            stop = start + max(MOST_SLIDES // windows, 1) * panes.pane_ms
+            self._release(clock, min(now, stop + clock.grace))
+            sealed = clock.watermark // panes.pane_ms - start // panes.pane_ms
+            self._slides += windows * max(sealed, 0)
+            self.held_back = clock.watermark >= stop
 
     def finish(self, seal_unfilled: bool) -> None:
         """The input has ended for good: close every basket and seal every time pane."""
@@ -121,11 +141,12 @@ class Intake:
         )
         self._events.clear()
         self._dead_letters, self._skipped, self._baskets = [], Counter(), 0
+        self._slides = 0
         return changes
 
-    def _flow(self, clock: EventClock, now: int) -> None:
+    def _release(self, clock: EventClock, until: int) -> None:
         """Admit what the clock releases, sealing each pane at the very record that ends it."""
-        records, start = clock.release(now), 0
+        records, start = clock.release(until), 0
         while records and start < records.size:
             self._advance(records.frontiers[start] - clock.grace)
             stop = records.size

@@ -1,13 +1,13 @@
 """The worker's own core, run over a file, so that `panemine mine` gives the worker's windows."""
 
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from consumer.reading.decoder import Decoded
 from consumer.settings import Schedule, WindowSettings
 from consumer.windows.decoded import to_records
+from consumer.windows.event_clock import now
 from consumer.windows.events import Changes, Filled
 from consumer.windows.intake import Intake
 from consumer.windows.view import View, describe, offsets_of, times_of
@@ -50,7 +50,10 @@ class Replay:
         for batch in self._batches:
             if size := len(batch.baskets):
                 records = to_records(batch, offsets=list(range(read, read := read + size)))
-                self._intake.add(records, time.time_ns() // 1_000_000)
+                self._intake.add(records, now())
+                yield self._cut()
+            while self._intake.held_back:
+                self._intake.flow(now())
                 yield self._cut()
         self._intake.finish(seal_last)
         yield self._cut()

@@ -1,5 +1,6 @@
 """Time panes: baskets sorted by when they happened, and sealed by the watermark."""
 
+import sys
 from collections import Counter, defaultdict
 from typing import NamedTuple, Self
 
@@ -29,17 +30,19 @@ class TimePanes:
     """Appends `Filled` and `Advanced` to `events` as the watermark seals panes."""
 
     def __init__(self, pane_ms: int, panes: int, rows: Rows, events: list[Event]) -> None:
-        self._pane_ms = pane_ms
+        self.pane_ms = pane_ms
         self._panes = panes
         self._events = events
         self._reach = Reach.restore(rows, panes)
         self._open: defaultdict[int, defaultdict[Key, Tray]] = defaultdict(
             lambda: defaultdict(Tray)
         )
-        self._pending: Counter[Key] = Counter()
+        self._pending = Counter[Key]({name[1]: 0 for name in rows if name[0] == "window"})
         self._recounted: set[Key] = set()
         self._touched: set[tuple[int, Key]] = set()
         self._deleted: list[Edit] = []
+        self._fills = Counter(name[2] for name in rows if name[0] == "pane")
+        """For each pane of the window, how many keys have baskets in it, or more."""
         for (key, pane), _, row in rows_of(rows, "open"):
             self._pending[key] += self._open[pane][key].load(row).baskets
             self._recounted.add(key)
@@ -47,29 +50,42 @@ class TimePanes:
     @property
     def start(self) -> int:
         """When the window starts. Anything older is late."""
-        return self._reach.first * self._pane_ms
+        return self._reach.first * self.pane_ms
 
     @property
     def next_seal(self) -> int:
         """The watermark that seals one more pane."""
-        return (self._reach.last + 2) * self._pane_ms
+        return (self._reach.last + 2) * self.pane_ms
 
     @property
     def last_seal(self) -> int:
         """The watermark that seals every pane that is open now."""
-        return (max(self._open, default=self._reach.last) + 1) * self._pane_ms
+        return (max(self._open, default=self._reach.last) + 1) * self.pane_ms
+
+    @property
+    def busy_windows(self) -> int:
+        """At most how many windows the next seals slide."""
+        trays = self._fills.total() + sum(map(len, self._open.values()))
+        return max(min(trays, len(self._pending)), 1)
+
+    @property
+    def next_basket(self) -> int:
+        """No window holds a basket before the watermark gets this far."""
+        if self._fills:
+            return 0
+        return min(self._open) * self.pane_ms if self._open else sys.maxsize
 
     def add(self, records: Records) -> None:
         """Take baskets that aren't late. One for a sealed pane joins it at the next event."""
         first, last = min(records.times), max(records.times)
-        if first // self._pane_ms == last // self._pane_ms and records.keys[0] is None:
-            place = (first // self._pane_ms, None)
+        if first // self.pane_ms == last // self.pane_ms and records.keys[0] is None:
+            place = (first // self.pane_ms, None)
             self._open[place[0]][None].extend(records.baskets)
             self._touched.add(place)
             self._pending[None] += records.size
             self._recounted.add(None)
             return
-        panes = [time // self._pane_ms for time in records.times]
+        panes = [time // self.pane_ms for time in records.times]
         for pane, key, basket in zip(panes, records.keys, records.baskets, strict=True):
             tray = self._open[pane][key]
             tray.text += basket + b"\n"
@@ -79,7 +95,7 @@ class TimePanes:
         self._recounted.update(records.keys)
 
     def advance(self, watermark: int) -> None:
-        last = watermark // self._pane_ms - 1
+        last = watermark // self.pane_ms - 1
         if last <= self._reach.last:
             return
         self._hand_over(self._reach.last)
@@ -88,6 +104,8 @@ class TimePanes:
             self._hand_over(pane)
             self._seal_through(pane)
         self._seal_through(last)
+        for pane in [pane for pane in self._fills if pane < self._reach.first]:
+            del self._fills[pane]
 
     def forget(self, key: Key) -> None:
         for pane, trays in self._open.items():
@@ -112,6 +130,7 @@ class TimePanes:
         for pane in [pane for pane in self._open if pane <= last]:
             for key, tray in self._open.pop(pane).items():
                 self._events.append(Filled(key, pane, bytes(tray.text)))
+                self._fills[pane] += 1
                 self._pending[key] -= tray.baskets
                 self._recounted.add(key)
                 if tray.logged:

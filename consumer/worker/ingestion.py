@@ -7,6 +7,7 @@ import time
 from consumer.changelog.manifest import Manifest
 from consumer.changelog.shape import require_fit
 from consumer.kafka.lookout import LOST_AFTER_SECONDS, Sighting
+from consumer.windows.event_clock import now
 from consumer.windows.intake import Intake
 from consumer.worker.committer import Committer
 from consumer.worker.outbox import Outbox
@@ -21,7 +22,6 @@ CUT_COST_FACTOR = 20  # with many keys a cut is dear, so cuts come less often
 # Reading waits once this much is uncommitted.
 MOST_RECORDS = 200_000
 MOST_BYTES = 64 * 1024 * 1024
-MOST_EVENTS = 2000
 
 
 class Ingestion:
@@ -55,6 +55,8 @@ class Ingestion:
                 self._heed(sighting)
             if self._is_full():
                 time.sleep(0.002)
+            elif self._intake.held_back:
+                self._intake.flow(now())
             else:
                 self._read()
             if self._is_time_to_cut():
@@ -76,17 +78,13 @@ class Ingestion:
         self._source.pause_only(set(self._intake.read) if over_limit else self._intake.ahead())
         records, reached = self._source.read()
         if records:
-            self._intake.add(records, _now())
+            self._intake.add(records, now())
             self._records += records.size
             self._bytes += sum(map(len, records.sources))
         self._intake.read |= reached
 
     def _is_full(self) -> bool:
-        return (
-            self._records >= MOST_RECORDS
-            or self._bytes >= MOST_BYTES
-            or self._intake.events >= MOST_EVENTS
-        )
+        return self._records >= MOST_RECORDS or self._bytes >= MOST_BYTES or self._intake.is_full
 
     def _is_time_to_cut(self) -> bool:
         if not self._is_full():
@@ -111,8 +109,4 @@ class Ingestion:
         self.lag = sum(unread.values())
         if seconds < LOST_AFTER_SECONDS / 2:
             caught_up = {partition for partition, offsets in unread.items() if not offsets}
-            self._intake.tick(seconds, caught_up, _now())
-
-
-def _now() -> int:
-    return time.time_ns() // 1_000_000
+            self._intake.tick(seconds, caught_up, now())

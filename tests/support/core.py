@@ -31,6 +31,8 @@ class Core:
         self._partitions = partitions
         self.now = NOW
         self.changelog = {}
+        self.most_due = 0
+        """In one commit."""
         self.log = defaultdict(list)
         """By partition: (items, time, key, basket id)."""
         self.published, self.dead_letters, self.skipped, self.baskets = [], [], Counter(), 0
@@ -80,7 +82,7 @@ class Core:
         self.commit()
 
     def commit(self):
-        changes = self.intake.cut()
+        changes, before = self.intake.cut(), len(self.published)
         for event in changes.events:
             self.published += self.windows.apply(event)
         self.store.stage([*changes.edits, *self.windows.take_edits()])
@@ -95,6 +97,10 @@ class Core:
         ]
         self.skipped += changes.skipped
         self.baskets += changes.baskets
+        self.most_due = max(self.most_due, len(self.published) - before)
+        if self.intake.held_back:
+            self.intake.flow(self.now)
+            self.commit()
 
     def run_erratically(self, random):
         """Read all input in uneven batches, with commits and crashes at random."""

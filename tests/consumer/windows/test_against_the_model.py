@@ -4,11 +4,18 @@ import random
 
 import pytest
 
+from consumer.windows import intake
 from tests.support.core import Core, in_order
 from tests.support.window_model import count_windows, gathered, time_windows
 
 START = 1_600_000_000_000
 seeds = pytest.mark.parametrize("seed", range(25))
+
+
+@pytest.fixture(autouse=True)
+def small_steps_for_odd_seeds(monkeypatch, seed):
+    if seed % 2:
+        monkeypatch.setattr(intake, "MOST_SLIDES", 10)
 
 
 def a_basket(pick):

@@ -1,4 +1,4 @@
-from consumer.windows import event_clock
+from consumer.windows import event_clock, intake
 from miner import MAX_BASKET_ITEMS
 from tests.support.core import NOW, Core
 
@@ -79,6 +79,16 @@ def test_a_gap_of_years_drains_the_window_then_gives_one_empty_result():
     core.send(["a"], START - 40 * YEAR)
     core.send(["b"], START)
     assert [sum(map(len, panes)) for _, panes in core.seen()] == [1, 1, 1, 0]
+
+
+def test_a_gap_drains_many_windows_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr(intake, "MOST_SLIDES", 100)
+    core = core_of(panes=30, per_key=True)
+    for key in range(50):
+        core.send(["a"], at(0), key=str(key))
+    core.send(["b"], at(0) + YEAR, key="0")
+    assert len(core.published) == 50 * 31
+    assert core.most_due <= 200
 
 
 def test_an_idle_partition_holds_no_one_back():
