@@ -92,8 +92,9 @@ def run(seconds: float, picture: Path | None) -> None:
                 _check(worker, board, trading)
                 trading.serve()
                 _take_results(results, board)
-                left = max(seconds - trading.seconds, 0)
-                board.status = f"in fashion: {fashion_at(trading.seconds).name}; {left:.0f} s left"
+                board.status = f"in fashion: {fashion_at(trading.seconds).name}"
+                if (left := round(seconds - trading.seconds)) > 0:
+                    board.status += f"; {left} s left"
                 refresh()
     if picture:
         _save(board, picture)

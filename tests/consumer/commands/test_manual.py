@@ -12,6 +12,7 @@ from consumer.settings import load_settings
 from miner import unpack
 from tests.support.commands import Site, panemine, running_worker
 from tests.support.manual import console_session, topic_shapes, without_times
+from tests.support.processes import wait_for
 from tests.support.registry import AVRO_ID, JSON_ID, Registry
 
 SHAPES = topic_shapes()
@@ -72,6 +73,17 @@ def test_each_shape_through_kafka_and_a_worker(shape, registry, kafka, tmp_path)
             f"panemine_{metric}_total", {"reason": reason}
         )
         assert value == count
+
+
+def test_a_worker_waits_out_its_registry(registry, kafka, tmp_path):
+    [shape] = [shape for shape in SHAPES if shape.format == "avro"]
+    site = Site(kafka, tmp_path, settings_of(shape, registry) + "[window]\npane_baskets = 1\n")
+    registry.failure = (503, "down")
+    with running_worker(site.config):
+        site.produce(on_the_wire(shape, registry))
+        wait_for(lambda: len(registry.requests) > 1)
+        registry.failure = None
+        assert site.answer_at(1, "--kind", "closed", "--top-k", 1).counts() == {("honey", "tea"): 1}
 
 
 def play(page, names=None):
