@@ -1,6 +1,7 @@
 """Single instructions that numba has no name for, and the means to write more of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, cast
 
 import numpy as np
@@ -33,6 +34,18 @@ class Code:
         signature = ir.FunctionType(returns, [argument.type for argument in arguments])
         function = cgutils.get_or_insert_function(self.builder.module, signature, name)
         return self.builder.call(function, arguments)
+
+    @contextmanager
+    def short_loop(self, count: Any) -> Iterator[Any]:
+        """Gives the index. Unrolling a loop of a turn or two would only add branches."""
+        with cgutils.for_range(self.builder, count) as loop:
+            yield loop.index
+            last = self.builder.block
+        module = self.builder.module
+        hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
+        node = ir.MDValue(module, [hint], name=str(len(module.metadata)))
+        node.operands = (node, hint)  # LLVM wants a loop's node to name itself first
+        last.terminator.set_metadata("llvm.loop", node)
 
     def pointer(self, array: Any, at: Any, extent: Any, to: Any) -> Any:
         """The address of `array[at]`. Under NUMBA_BOUNDSCHECK, `extent` elements must be there."""
@@ -81,6 +94,11 @@ def count_ones(code: Code, word: Any) -> Any:
 @instruction(types.int64)
 def trailing_zeros(code: Code, word: Any) -> Any:
     return code.builder.cttz(word, I1(0))
+
+
+@instruction(types.int64)
+def highest_one(code: Code, word: Any) -> Any:
+    return code.builder.sub(I64(63), code.builder.ctlz(word, I1(0)))
 
 
 @instruction(types.int64)

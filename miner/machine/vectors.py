@@ -64,8 +64,8 @@ def _lanes_to_hold(code: Code, length: Any, kind: Any = _ITEMS) -> Any:
 
 
 def _copy(code: Code, kind: Any, source: Any, start: Any, length: Any, out: Any, at: Any) -> None:
-    with cgutils.for_range(code.builder, _lanes_to_hold(code, length, kind)) as loop:
-        _store(code, _load(code, source, start, loop.index, kind), out, at, loop.index)
+    with code.short_loop(_lanes_to_hold(code, length, kind)) as index:
+        _store(code, _load(code, source, start, index, kind), out, at, index)
 
 
 @instruction(types.int64)
@@ -73,9 +73,9 @@ def intersect(code: Code, words: Any, left: Any, right: Any, blocks: Any, out: A
     """Write the AND of two vectors of `words` to `out[at:]`, and count its ones."""
     builder = code.builder
     total = cgutils.alloca_once_value(builder, _BLOCK(None))
-    with cgutils.for_range(builder, blocks) as loop:
-        both = builder.and_(*(_load(code, words, v, loop.index, _BLOCK) for v in (left, right)))
-        _store(code, both, out, at, loop.index)
+    with code.short_loop(blocks) as index:
+        both = builder.and_(*(_load(code, words, v, index, _BLOCK) for v in (left, right)))
+        _store(code, both, out, at, index)
         ones = code.call("llvm.ctpop.v8i64", _BLOCK, both)
         builder.store(builder.add(builder.load(total), ones), total)
     return code.call("llvm.vector.reduce.add.v8i64", I64, builder.load(total))
@@ -109,22 +109,24 @@ def insert_item(code: Code, items: Any, start: Any, length: Any, item: Any, at: 
     """
     builder = code.builder
     earlier = cgutils.alloca_once_value(builder, _ITEMS(None))
-    with cgutils.for_range(builder, _lanes_to_hold(code, builder.add(length, I64(1)))) as loop:
-        is_there = _first_lanes(code, builder.sub(length, builder.mul(loop.index, I64(LANES))))
-        loaded = _load(code, items, start, loop.index, _ITEMS)
+    with code.short_loop(_lanes_to_hold(code, builder.add(length, I64(1)))) as index:
+        is_there = _first_lanes(code, builder.sub(length, builder.mul(index, I64(LANES))))
+        loaded = _load(code, items, start, index, _ITEMS)
         old = builder.select(is_there, loaded, _ITEMS([-1] * LANES))
         one_back = _ITEMS(list(range(LANES - 1, 2 * LANES - 1)))
         before = builder.shuffle_vector(builder.load(earlier), old, one_back)
         raised = code.call("llvm.umax.v16i32", _ITEMS, before, _in_every_lane(code, item))
-        _store(code, code.call("llvm.umin.v16i32", _ITEMS, raised, old), items, at, loop.index)
+        _store(code, code.call("llvm.umin.v16i32", _ITEMS, raised, old), items, at, index)
         builder.store(old, earlier)
 
 
 @instruction(types.void)
-def splice_lanes(code: Code, items: Any, at: Any, kept: Any, source: Any, start: Any) -> None:
-    """Of the sixteen items from `at`, keep the first `kept`, and take the others from `source`."""
-    old, new = _load(code, items, at, I64(0), _ITEMS), _load(code, source, start, I64(0), _ITEMS)
-    _store(code, code.builder.select(_first_lanes(code, kept), old, new), items, at, I64(0))
+def splice_lanes(
+    code: Code, items: Any, old: Any, kept: Any, source: Any, new: Any, at: Any
+) -> None:
+    """Write sixteen items to `items[at:]`: `kept` from `items[old:]`, the rest from `source[new:]`."""
+    first, rest = _load(code, items, old, I64(0), _ITEMS), _load(code, source, new, I64(0), _ITEMS)
+    _store(code, code.builder.select(_first_lanes(code, kept), first, rest), items, at, I64(0))
 
 
 @instruction(types.int64)

@@ -1,23 +1,25 @@
 """Gives the items of packed baskets numbers, the commonest first."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from miner.machine.compiling import Array, inlined, kernel
-from miner.panes.baskets import NEWLINE
+from miner.panes.baskets import NEWLINE, TAB
 from miner.panes.names import PADDING, SEED, key_and_size, mixed, same_long_name
 from miner.sorting import Sequences
 
 _SLOT = np.dtype([("key", "i8"), ("item", "u4"), ("last_basket", "u4")], align=True)
 _NAME = np.dtype([("start", "i8"), ("size", "i8")])
 _FIRST_SLOTS = 1 << 16
+_PADDING_BYTES = len(PADDING)
 
 
-def numbered(baskets: Sequence[bytes]) -> tuple[Sequences, bytes, int]:
+def numbered(lines: bytes | bytearray) -> tuple[Sequences, bytes, int]:
     """The baskets as ascending item numbers; those items' names, packed; and how many they are."""
-    text = np.frombuffer(b"\n".join([*baskets, PADDING]), np.uint8)
-    items, lengths = np.empty(len(text) // 2, np.uint32), np.empty(len(baskets), np.uint32)
+    text = np.frombuffer(b"".join((lines, PADDING)), np.uint8)
+    baskets = _count_lines(text)
+    if baskets < 0:
+        raise ValueError("each line must be a packed basket that is not empty")
+    items, lengths = np.empty(len(text) // 2, np.uint32), np.empty(baskets, np.uint32)
     slots = min(1 << len(items).bit_length(), _FIRST_SLOTS)
     while True:
         names, counts = np.empty(slots // 2, _NAME), np.zeros(slots // 2, np.int64)
@@ -27,11 +29,26 @@ def numbered(baskets: Sequence[bytes]) -> tuple[Sequences, bytes, int]:
             break
         slots *= 8
     by_count = np.argsort(-counts[:distinct], kind="stable")
-    starts, holders = np.empty(len(baskets), np.uint32), np.empty(total, np.uint32)
+    starts, holders = np.empty(baskets, np.uint32), np.empty(total, np.uint32)
     _renumber(items, starts, lengths, counts, by_count, holders)
     packed = np.empty(len(text), np.uint8)
     size = _copy_names(text, names, by_count, packed)
     return Sequences(items, starts, lengths), packed[:size].tobytes(), distinct
+
+
+@kernel
+def _count_lines(text: Array) -> int:
+    """Returns -1 unless each line ends in an item's tab, and no item is empty."""
+    end = len(text) - _PADDING_BYTES
+    if not end:
+        return 0
+    lines, faults = 0, 0
+    for at in range(1, end):
+        lines += text[at] == NEWLINE
+        faults += (text[at] == NEWLINE) & (text[at - 1] != TAB)
+        faults += (text[at] == TAB) & ((text[at - 1] == TAB) | (text[at - 1] == NEWLINE))
+    is_whole = text[0] != TAB and text[0] != NEWLINE and text[end - 1] == NEWLINE
+    return lines if is_whole and not faults else -1
 
 
 @kernel

@@ -52,11 +52,14 @@ class PaneTree:
     @classmethod
     def build(cls, baskets: Sequence[bytes]) -> "PaneTree":
         """Seal packed baskets, none of them empty."""
-        if not all(baskets):
-            raise ValueError("an empty basket cannot join a pane")
-        sequences, names, distinct = numbered(baskets)
+        return cls.from_lines(b"\n".join([*baskets, b""]))
+
+    @classmethod
+    def from_lines(cls, lines: bytes | bytearray) -> "PaneTree":
+        """Seal packed baskets, each followed by a newline."""
+        sequences, names, distinct = numbered(lines)
         order = sorted_order(sequences, distinct)
-        paths, nodes = np.empty(len(baskets), PATH), np.empty(len(sequences.items), np.uint32)
+        paths, nodes = np.empty(len(order), PATH), np.empty(len(sequences.items), np.uint32)
         path_count, node_count = _share_prefixes(*sequences, order, paths, nodes)
         paths = paths.view(np.int64)[:path_count].copy().view(PATH)
         return cls(paths, nodes[:node_count].astype(_node_type(distinct)), names, distinct)
@@ -104,6 +107,10 @@ class PaneTree:
             baskets += [b"".join(path)] * repeats
             at += fresh
         return baskets
+
+    def lines(self) -> bytes:
+        """The baskets as `from_lines` takes them."""
+        return b"\n".join([*self.baskets(), b""])
 
 
 def _node_type(distinct: int) -> np.dtype[np.unsignedinteger]:

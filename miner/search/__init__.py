@@ -4,3 +4,9 @@
 `from_rows` or `from_vectors` and pruning by `bounds`. `crew` shares the walk between threads,
 `collecting` keeps what they find, and `plan` decides which walks a query needs.
 """
+
+import numpy as np
+
+# Once glibc has freed a block this large, it keeps freed memory up to that size for reuse. Without
+# that, each query would fault in its scratch arrays afresh, which can double a quick one's time.
+np.empty(31 << 20, np.uint8)

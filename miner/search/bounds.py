@@ -9,7 +9,7 @@ import math
 from miner.machine.compiling import Array, inlined
 from miner.search.state import BY_WEIGHT, Record, Root
 
-_UNREACHABLE_COUNT = 2.0**40
+_UNREACHABLE_COUNT = 2.0**31
 
 
 @inlined

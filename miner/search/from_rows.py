@@ -1,8 +1,9 @@
 """Opens a branch by reading the rows that hold its pattern. This suits wide, sparse frames."""
 
 from miner.machine.compiling import Array, inlined
-from miner.machine.vectors import BLOCK_WORDS
-from miner.search.outsiders import holds, rows_share_outsider
+from miner.machine.instructions import trailing_zeros
+from miner.machine.vectors import BLOCK_WORDS, LANES, lanes_below
+from miner.search.outsiders import count_own_outsiders, holds, rows_share_outsider
 from miner.search.rows import (
     blocks_for,
     count_items,
@@ -25,6 +26,9 @@ from miner.search.state import (
     sort_candidates,
 )
 
+# Scanning the counts is this many times quicker, for each, than finding them through the rows.
+_SCAN_ADVANTAGE = 12
+
 
 @inlined
 def open_from_rows(root: Root, walker: Walker, depth: int, least: int) -> int:
@@ -39,14 +43,16 @@ def open_from_rows(root: Root, walker: Walker, depth: int, least: int) -> int:
     limit = len(root.items) if goal.is_maximal else int(chosen.item)
     child.outsiders = chosen.item + 1 if goal.is_closed and not goal.is_maximal else 0
     child.bit_rows, fewest = child.holders_end, max(1, goal.shortest - child.length)
-    if child.outsiders and rows_share_outsider(root, walker, child, holders):
-        return NOT_CLOSED
+    if child.outsiders:
+        count_own_outsiders(root, walker, child, holders[0])
+        if rows_share_outsider(root, walker, child, holders):
+            return NOT_CLOSED
     bit_rows = walker.holders[child.bit_rows :]
     size, kept = gather(root.rows, holders, limit, fewest, walker.gathered, bit_rows)
     child.holders_end += kept
     rows = walker.gathered[:size]
     progress.effort += size + 4 * len(holders)
-    count_items(rows, walker.counts)
+    count_items(rows, walker.counts[: len(root.items) + 1])
     frequent = _take_frequent(rows, limit, walker.counts, least, walker.candidates[child.first :])
     child.stop = child.end = child.first + frequent
     child.inherited = 0
@@ -58,13 +64,21 @@ def open_from_rows(root: Root, walker: Walker, depth: int, least: int) -> int:
 @inlined
 def _take_frequent(rows: Array, limit: int, counts: Array, least: int, out: Array) -> int:
     """List the items that were counted `least` times, and zero all the counts."""
-    taken, is_few_items = 0, limit <= len(rows)
-    for at in range(limit if is_few_items else len(rows)):
-        item = at if is_few_items else min(rows[at], len(counts) - 1)
-        if counts[item] >= least:
-            put(out[taken], item, counts[item], 0)
-            taken += 1
-        counts[item] = 0
+    taken = 0
+    if limit > _SCAN_ADVANTAGE * len(rows):
+        for item in rows:
+            if item < limit:
+                put(out[taken], item, counts[item], 0)
+                taken += counts[item] >= least
+                counts[item] = 0
+        return taken
+    for first in range(0, limit, LANES):
+        frequent = lanes_below(counts, first, least) ^ ((1 << LANES) - 1)
+        while frequent:
+            number = first + trailing_zeros(frequent)
+            put(out[taken], number, counts[number], 0)
+            taken, frequent = taken + 1, frequent & (frequent - 1)
+    counts[:limit] = 0
     return taken
 
 
@@ -125,7 +139,7 @@ def _index(root: Root, walker: Walker, child: Record, rows: Array, kept: int) ->
     for candidate in candidates:
         candidate.at = walker.counts[candidate.item] = child.holders_end
         child.holders_end += candidate.count
-    list_holders(rows, walker.counts, walker.holders)
+    list_holders(rows, walker.counts[: len(root.items) + 1], walker.holders)
     for candidate in candidates:
         walker.counts[candidate.item] = 0
     return OPENED

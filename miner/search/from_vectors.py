@@ -40,7 +40,7 @@ def open_from_vectors(root: Root, walker: Walker, depth: int, least: int) -> int
     progress.effort += (frame.end - frame.first) * (2 + frame.blocks // 2)
     if goal.is_closed and _is_in_excluded(walker, words, depth, chosen):
         return NOT_CLOSED
-    if frame.outsiders and vector_shares_outsider(root, walker, frame, chosen.at):
+    if frame.outsiders and vector_shares_outsider(root, walker, frame, chosen):
         return NOT_CLOSED
     child.blocks, child.bit_rows = frame.blocks, frame.bit_rows
     child.outsiders, child.own_outsiders = frame.outsiders, frame.own_outsiders

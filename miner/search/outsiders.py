@@ -5,44 +5,62 @@ many to give vectors to, but a few of a pattern's rows are nearly always enough 
 """
 
 from miner.machine.compiling import Array, inlined
-from miner.machine.instructions import trailing_zeros
+from miner.machine.instructions import highest_one
 from miner.machine.vectors import BLOCK_WORDS, LANES, lanes_below, lanes_equal
 from miner.search.rows import HEAD, copy_row
 from miner.search.state import Record, Root, Walker
 
+_FEW_ROWS = 8
+
 
 @inlined
-def rows_share_outsider(root: Root, walker: Walker, frame: Record, holders: Array) -> bool:
-    """Whether an outsider is in all these rows. It also counts the frame's own such items."""
-    suspects = walker.suspects
-    left = copy_row(root.rows, holders[0] + 1, frame.outsiders, HEAD, suspects, 0)
+def count_own_outsiders(root: Root, walker: Walker, frame: Record, row: int) -> None:
+    """Count the outsiders that are in the frame's own pattern, given one of its rows."""
     frame.own_outsiders = 0
     if frame.length > 1:
         pattern = walker.patterns[frame.pattern :][: frame.length]
-        for item in suspects[:left]:
+        listed = copy_row(root.rows, row + 1, frame.outsiders, HEAD, walker.suspects, 0)
+        for item in walker.suspects[:listed]:
             frame.own_outsiders += holds(pattern, root.items[item].name)
-    for index in range(len(holders) - 1, 0, -1):
+
+
+@inlined
+def rows_share_outsider(root: Root, walker: Walker, frame: Record, holders: Array) -> bool:
+    """Whether an outsider that the frame's pattern lacks is in all these rows."""
+    suspects, first, left = walker.suspects, 0, len(walker.suspects)
+    for index in range(min(len(holders), _FEW_ROWS)):  # start from a short row
+        size = copy_row(root.rows, holders[index] + 1, frame.outsiders, HEAD, suspects, 0)
+        if size < left:
+            first, left = index, size
+        if left <= LANES // 2:
+            break
+    else:
+        copy_row(root.rows, holders[first] + 1, frame.outsiders, HEAD, suspects, 0)
+    for index in range(len(holders)):
         if left == frame.own_outsiders:
             break
-        left = _keep_those_in(root.rows, holders[index] + 1, suspects, left)
+        if index != first:
+            left = _keep_those_in(root.rows, holders[index] + 1, suspects, left)
     return bool(left > frame.own_outsiders)
 
 
 @inlined
-def vector_shares_outsider(root: Root, walker: Walker, frame: Record, vector: int) -> bool:
-    """Whether an outsider is in all the rows that this vector of the frame has a bit for."""
-    suspects, left = walker.suspects, -1
-    for word in range(frame.blocks * BLOCK_WORDS):
-        bits = walker.words[vector + word]
-        while bits:
-            row = walker.holders[frame.bit_rows + 64 * word + trailing_zeros(bits)]
-            if left < 0:
-                left = copy_row(root.rows, row + 1, frame.outsiders, HEAD, suspects, 0)
-            else:
-                left = _keep_those_in(root.rows, row + 1, suspects, left)
-            if left == frame.own_outsiders:
-                return False
-            bits ^= 1 << trailing_zeros(bits)
+def vector_shares_outsider(root: Root, walker: Walker, frame: Record, chosen: Record) -> bool:
+    """The same for the rows of one of the frame's candidates: a few of them, then all.
+
+    The last come first: in a tree's order, they lack the commonest items, so they are short.
+    """
+    holders = walker.gathered  # free between branches, and as long as all the rows together
+    for wanted in (min(_FEW_ROWS, chosen.count), chosen.count + 0):
+        listed, word, bits = 0, frame.blocks * BLOCK_WORDS, 0
+        while listed < wanted:
+            while not bits:
+                word -= 1
+                bits = walker.words[chosen.at + word]
+            holders[listed] = walker.holders[frame.bit_rows + 64 * word + highest_one(bits)]
+            listed, bits = listed + 1, bits ^ 1 << highest_one(bits)
+        if not rows_share_outsider(root, walker, frame, holders[:listed]):
+            return False
     return True
 
 

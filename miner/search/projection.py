@@ -48,7 +48,7 @@ def project(scope: Scope, items: Array, required: int, shortest: int) -> Project
     places = np.empty(len(scope.counts), np.uint32)
     most = _place(items, scope.marks, scope.counts, places) + scope.baskets * (1 + marks)
     wanted = _Filter(places, len(items) - required, required + marks, shortest + marks)
-    margin = forest.longest + 2 * LANES
+    margin = forest.longest + 3 * LANES
     parts = _divided(
         forest.stretches, scope.budget.threads_for(forest.baskets * _NANOSECONDS_A_BASKET)
     )
@@ -64,7 +64,10 @@ def project(scope: Scope, items: Array, required: int, shortest: int) -> Project
     )
 
     def read(number: int) -> Share:
-        path, nodes = np.empty(margin, np.uint32), np.empty(forest.widest + 2 * margin, np.uint32)
+        path, nodes = (
+            np.empty(2 * margin, np.uint32),
+            np.empty(forest.widest + 2 * margin, np.uint32),
+        )
         end, baskets = starts[number], 0
         for first in range(0, len(parts[number]), _STRETCHES_BETWEEN_CHECKS):
             scope.budget.check_time()
@@ -124,14 +127,18 @@ def _write_rows(
     """Append the stretches' rows, and count their items. Returns the new end, and the rows added."""
     baskets = 0
     for stretch in stretches:
-        start, at = end, len(path)  # lanes are read from up to a path's length before its nodes
+        start, at, side = (
+            end,
+            len(path) // 2,
+            0,
+        )  # lanes are read from up to a path's length before its nodes
         if stretch.node_bytes == 2:
             _renumber(stretch, np.uint16, wanted.places, nodes[at:])
         else:
             _renumber(stretch, np.uint32, wanted.places, nodes[at:])
         for step in array_at(stretch.paths, stretch.path_count, PATH):
-            length = _write_row(step, nodes, at, path, wanted, rows, end + 1)
-            at += step.fresh
+            length = _write_row(step, nodes, at, path, side, wanted, rows, end + 1)
+            at, side = at + step.fresh, len(path) // 2 - side
             is_kept = length >= wanted.shortest
             rows[end] = HEAD + end
             end, baskets = end + (length + 1) * is_kept, baskets + step.baskets * is_kept
@@ -152,17 +159,29 @@ def _renumber(stretch: Record, node_type: type, places: Array, out: Array) -> No
 
 @inlined
 def _write_row(
-    step: Record, nodes: Array, at: int, path: Array, wanted: _Filter, rows: Array, start: int
+    step: Record,
+    nodes: Array,
+    at: int,
+    path: Array,
+    side: int,
+    wanted: _Filter,
+    rows: Array,
+    start: int,
 ) -> int:
-    """Move `path` on by one step, and write its items. Returns how many, or -1 for no row."""
-    shared = step.shared + 0  # as signed
-    length, required, depth = 0, 0, shared + step.fresh
-    for lane in range(0, depth, LANES):
-        splice_lanes(path, lane, shared - lane, nodes, at - shared + lane)
-        chosen = lanes_below(path, lane, _LEFT_OUT) & ((1 << min(depth - lane, LANES)) - 1)
-        copy_lanes(path, lane, chosen, rows, start + length)
+    """Write the next path's items. Returns how many, or -1 for no row.
+
+    The last path is in the half of `path` that starts at `side`, and this one goes in the other.
+    """
+    length, required, lane, is_last = 0, 0, 0, False
+    while not is_last:
+        kept, here = step.shared - lane, len(path) // 2 - side + lane
+        splice_lanes(path, side + lane, kept, nodes, at - kept, here)
+        chosen = lanes_below(path, here, _LEFT_OUT) & ((1 << min(kept + step.fresh, LANES)) - 1)
+        optional = lanes_below(path, here, wanted.first_required)
+        copy_lanes(path, here, chosen, rows, start + length)
         length += count_ones(chosen)
-        required += count_ones(chosen & ~lanes_below(path, lane, wanted.first_required))
+        required += count_ones(chosen & ~optional)
+        lane, is_last = lane + LANES, kept + step.fresh <= LANES
     return length if required == wanted.required else -1
 
 

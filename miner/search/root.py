@@ -29,7 +29,7 @@ def opened(root: Root, walker: Walker, projection: Projection, included: int) ->
         holders = np.empty(listed + (len(shares) + 1) * LANES, np.uint32)
 
         def list_share(number: int) -> None:
-            ends = np.empty(len(walker.counts), np.uint32)
+            ends = np.empty(len(walker.masks), np.uint32)
             _list(shares[number].rows, candidates, projection.counts[:number], ends, holders)
 
         side_by_side(list_share, range(len(shares)))

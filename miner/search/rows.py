@@ -57,13 +57,15 @@ def gather(
 @inlined
 def copy_row(rows: Array, at: int, lowest: int, limit: int, out: Array, size: int) -> int:
     """Append the items from `at` to the row's end that are from `lowest` and below `limit`."""
-    in_row = _ALL_LANES
-    while in_row == _ALL_LANES:
-        items = lanes_below(rows, at, HEAD)
-        in_row = items & ~(items + 1)
-        chosen = lanes_below(rows, at, limit) & ~lanes_below(rows, at, lowest) & in_row
-        copy_lanes(rows, at, chosen, out, size)
-        at, size = at + LANES, size + count_ones(chosen)
+    goes_on = _ALL_LANES
+    while goes_on:
+        for _ in range(2):  # most rows then take one turn, whose end the CPU foresees
+            items = lanes_below(rows, at, HEAD) & goes_on
+            in_row = items & ~(items + 1)
+            chosen = lanes_below(rows, at, limit) & ~lanes_below(rows, at, lowest) & in_row
+            copy_lanes(rows, at, chosen, out, size)
+            at, size = at + LANES, size + count_ones(chosen)
+            goes_on = _ALL_LANES * (in_row >> (LANES - 1))
     return size
 
 

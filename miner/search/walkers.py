@@ -76,9 +76,9 @@ def _blank(root: Root, frames: int, candidates: int, patterns: int, reported: in
         words=empty_words(_FIRST_WORDS),
         holders=np.empty(_FIRST_HOLDERS, np.uint32),
         gathered=np.empty(len(root.rows), np.uint32),
-        counts=np.zeros(len(root.items) + 1, np.uint32),
+        counts=np.zeros(len(root.items) + LANES, np.uint32),
         masks=np.empty(len(root.items) + 1, np.int64),
-        suspects=np.empty(frames + LANES, np.uint32),
+        suspects=np.empty(frames + 2 * LANES, np.uint32),
         found=found,
         found_items=found_items,
     )
