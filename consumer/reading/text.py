@@ -100,7 +100,7 @@ class TextFile:
                 yield Chunk(first, lines)
                 first += len(lines)
                 share = f", {self._bytes.tell() / self.size:.0%}" if self.size else ""
-                self._show(f"reading {self.name}: {first - 1:,} lines{share}")
+                self._show(f"reading {self.name}: line {first - 1:,}{share}")
 
     def _check(self, text: str, first: int) -> None:
         try:

@@ -9,6 +9,7 @@ from itertools import combinations
 import pytest
 
 from consumer.commands import mine as mine_command
+from consumer.commands import terminal
 from consumer.messages import ResultMessage
 from tests.support import oracle
 from tests.support.commands import panemine
@@ -82,6 +83,11 @@ def test_standard_input(data, baskets):
     done = subprocess.run(command, input=data.read_bytes(), capture_output=True, check=True)
     found = {tuple(p["items"]): p["count"] for p in json.loads(done.stdout)["patterns"]}
     assert found == counted_pairs(baskets)
+
+
+def test_long_work_shows_progress(data, monkeypatch):
+    monkeypatch.setattr(terminal, "QUIET_SECONDS", -1)
+    assert f"reading {data}: line 47, 100%" in panemine("mine", data, *PAIRS).err
 
 
 def test_an_empty_file_gives_an_empty_answer(tmp_path):

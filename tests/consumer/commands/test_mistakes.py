@@ -110,12 +110,16 @@ def mining():
         yield process
 
 
+def complaints(process):
+    return [line for line in process.stderr if not line.startswith((b"reading ", b"mining"))]
+
+
 def test_ctrl_c_cuts_mine_short(mining):
     mining.send_signal(signal.SIGINT)
-    assert (mining.wait(60), mining.stderr.read()) == (130, b"panemine: interrupted\n")
+    assert (mining.wait(60), complaints(mining)) == (130, [b"panemine: interrupted\n"])
 
 
 def test_a_closed_pipe_ends_it_quietly(mining):
     mining.stdout.close()
     mining.stdin.write(b"jam\n")
-    assert (mining.wait(60), mining.stderr.read()) == (141, b"")
+    assert (mining.wait(60), complaints(mining)) == (141, [])
