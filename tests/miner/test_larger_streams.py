@@ -76,6 +76,29 @@ def test_windows_of_many_thousand_baskets_match_the_oracle(shape, kind):
     assert check_stream(shape, kind, seed=0, pane_sizes=(4097, 9000)) > 0
 
 
+def check_standing_query(kind, seed):
+    """One top-k query while the data changes under it, so that the last answer misleads."""
+    random, items = Random(seed), names(400)
+    query = random_query(random, kind, items, [[items]], (1,))
+    query["top_k"] = random.choice((1, 5, 30))
+    query.pop("min_support", None)
+    query |= {} if kind == "weighted" else {"min_count": 1}
+    tree, panes = WindowTree(panes=2), []
+    for _ in range(8):
+        _, basket = random.choice(SHAPES)(random)
+        panes = [*panes[-1:], [basket() for _ in range(random.choice((0, 3, 40, 200)))]]
+        tree.slide(panes[-1])
+        weights, default = random_weights(random, items) if kind == "weighted" else ({}, None)
+        print(query)
+        assert_right(tree.snapshot(), panes, query, weights or None, default)
+
+
+@pytest.mark.parametrize("kind", ["weighted", "closed", "frequent", "maximal"])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_standing_query_follows_abrupt_changes(kind, seed):
+    check_standing_query(kind, seed)
+
+
 def check_ties(kind, seed, width=13):
     """A few wide baskets: thousands of patterns share each score."""
     random, items = Random(seed), names(width + 4)

@@ -64,6 +64,12 @@ def test_the_top_of_a_wide_basket_is_its_first_prefixes(kind):
     assert counts(result) == [(tuple(WIDE[:length]), 2) for length in range(1, 101)]
 
 
+def test_ties_among_computed_weights_need_not_all_be_listed():
+    weights = dict.fromkeys(WIDE, 1 / 3) | {WIDE[0]: 0.1}
+    result = mine([WIDE] * 2, weights, kind="weighted", top_k=100, timeout_seconds=PATIENCE)
+    assert counts(result) == [(tuple(WIDE[1 : 1 + length]), 2) for length in range(1, 101)]
+
+
 def test_the_longest_patterns_of_a_wide_basket_need_no_search_of_the_rest():
     result = mine(
         [WIDE] * 2, kind="frequent", min_count=2, min_length=999, timeout_seconds=PATIENCE
@@ -134,6 +140,16 @@ def test_the_timeout_ends_an_endless_search(noise, pool, cancel, kind, threads):
     query = endless(kind=kind, timeout_seconds=0.1)
     with pytest.raises(LimitExceeded, match="timeout_seconds"):
         pool.submit(noise.mine, query, threads=threads, cancel=cancel).result(PATIENCE)
+
+
+def test_a_weighted_top_k_among_very_many_rare_items(pool, cancel):
+    baskets = [[f"{basket}-{place}" for place in range(5)] for basket in range(60_000)]
+    random = Random(0)
+    weights = {item: random.randint(100, 900) / 1000 for basket in baskets for item in basket}
+    query = Query(kind="weighted", top_k=1, min_length=3)
+    result = pool.submit(tree_of(baskets).mine, query, weights, cancel=cancel).result(PATIENCE)
+    best = max(sum(sorted(map(weights.get, basket))[-3:]) / 3 for basket in baskets)
+    assert result[0].weighted_count == pytest.approx(best)
 
 
 def test_a_query_that_is_already_cancelled_does_not_run(noise, cancel):

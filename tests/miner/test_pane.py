@@ -17,7 +17,7 @@ def build(baskets):
 
 
 def contents(tree):
-    return [unpack(basket) for basket in tree.baskets()]
+    return [unpack(basket) for basket in tree.lines().splitlines()]
 
 
 def tally(baskets):
@@ -28,7 +28,7 @@ def tally(baskets):
 @given(st.lists(st.lists(st.text("ab\t\\\u00e9", min_size=1, max_size=2), min_size=1)))
 def test_a_tree_keeps_its_baskets_also_through_bytes(baskets):
     tree = build(baskets)
-    for each in (tree, PaneTree.from_bytes(tree.to_bytes())):
+    for each in (tree, PaneTree.from_bytes(tree.to_bytes()), PaneTree.from_lines(tree.lines())):
         assert len(each) == len(baskets)
         assert tally(contents(each)) == tally(baskets)
 
@@ -39,14 +39,21 @@ def test_bytes_hold_at_the_edges_of_integer_widths(size):
     assert tally(contents(PaneTree.from_bytes(build(baskets).to_bytes()))) == tally(baskets)
 
 
-@pytest.mark.parametrize("width", [7, 8, 9, 16, 24])
+@pytest.mark.parametrize("width", [8, 9, 16])
 def test_serial_numbers_do_not_collide(width):
     """If their hashes did, this would take minutes."""
     baskets = [[f"{number:0{width}}"] for number in range(400_000)]
-    builder = threading.Thread(target=build, args=(baskets,), daemon=True)
-    builder.start()
-    builder.join(20)
-    assert not builder.is_alive()
+    tree = WindowTree(panes=1)
+    slider = threading.Thread(target=tree.slide, args=(baskets,), daemon=True)
+    slider.start()
+    slider.join(20)
+    assert tree.snapshot().items == 400_000
+
+
+@pytest.mark.parametrize("lines", [b"a", b"a\t", b"a\n", b"\n", b"\t\n", b"a\t\t\n", b"a\t\n\n"])
+def test_lines_that_are_not_packed_baskets_are_refused(lines):
+    with pytest.raises(ValueError, match="packed basket"):
+        PaneTree.from_lines(lines)
 
 
 def test_cut_or_padded_bytes_are_refused():

@@ -92,19 +92,19 @@ def test_snapshots_are_mined_on_other_threads_while_the_window_slides():
     assert all(check.result() for check in checks)
 
 
-def test_memory_stays_flat_over_ever_new_items():
+def test_memory_stays_flat_over_ever_new_items_and_queries():
     tree, weights = WindowTree(panes=3), Weights({}, default=1.0)
 
     def allocated_after(panes):
         for pane in panes:
             tree.slide([["common", f"{pane:04}-{n}", f"{pane:04}-{n // 2}"] for n in range(300)])
-            tree.mine(Query(kind="weighted", top_k=5), weights=weights)
+            tree.mine(Query(kind="weighted", top_k=5, exclude=[str(pane)] * 200), weights=weights)
         gc.collect()
         return tracemalloc.get_traced_memory()[0], tree.snapshot().nbytes
 
     tracemalloc.start()
     try:
-        early, late = allocated_after(range(30)), allocated_after(range(30, 330))
+        early, late = allocated_after(range(80)), allocated_after(range(80, 380))
     finally:
         tracemalloc.stop()
     assert late[0] < early[0] + 200_000  # 90,000 more items have come and gone
