@@ -38,7 +38,7 @@ def candidates(sparse: Sequence[Stream]) -> Rows:
 def phases(stream: Stream) -> Rows:
     """Time to build the first window, to slide, and to mine, as the window grows."""
     yield "window", "miner", "construction, ms", "update, ms", "mining, ms", "nodes or bytes"
-    for panes, size in ((2, 10_000), (3, 10_000), (4, 10_000), (2, 20_000), (4, 20_000)):
+    for panes, size in ((2, 10_000), (4, 10_000), (4, 20_000)):
         ring = streams.cut(stream.baskets, len(stream.baskets) // size) * 2
         threshold = WEIGHTED_SUPPORT * panes * size
         query = Query(kind="weighted", min_weighted_count=threshold)
