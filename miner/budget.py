@@ -9,7 +9,7 @@ from miner.machine.threads import usable_cores
 from miner.query import Query
 
 # Waking a thread for less work than this costs more than it saves.
-_THREAD_WORTH_NANOSECONDS = 200_000
+_THREAD_WORTH_NANOSECONDS = 400_000
 
 
 class Budget:

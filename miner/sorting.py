@@ -66,9 +66,17 @@ def sorted_order(
 def _varying_bits(scores: Sequence[Array]) -> Iterator[tuple[Array, int, int]]:
     """Each column that orders anything, with its best value and the bits that its range needs."""
     for score in scores:
-        best = int(score.max())
-        if bits := (best - int(score.min())).bit_length():
+        worst, best = _range_of(score)
+        if bits := (best - worst).bit_length():
             yield score, best, bits
+
+
+@kernel
+def _range_of(score: Array) -> tuple[int, int]:
+    worst = best = score[0]
+    for at in range(len(score)):
+        worst, best = min(worst, score[at]), max(best, score[at])
+    return worst, best
 
 
 @kernel

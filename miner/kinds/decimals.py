@@ -4,18 +4,23 @@ The weights are scaled by one power of ten to whole numbers, and held as limbs o
 least significant first.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 import orjson
 
+from miner.budget import Budget
 from miner.machine.compiling import Array, inlined, kernel
+from miner.machine.threads import even_ranges, side_by_side
 from miner.search.found import Found
 
 _LIMB_DIGITS = 9
 _LIMB = 10**_LIMB_DIGITS
 _MANTISSA_LIMBS = 3  # 17 digits, anywhere across limbs
-_GROWTH_LIMBS = 2  # for a count times a length
+_GROWTH_LIMBS = 1  # for the length that a score is divided by
+_ABOVE_ROUNDING = 1.001
+_NANOSECONDS_A_PATTERN = 20
 _ZERO, _NINE, _POINT, _MINUS, _E = b"09.-e"
 
 
@@ -27,20 +32,36 @@ class Exact(NamedTuple):
     weighted_counts: Array
 
 
-def exactly_weighed(found: Found, weights: Array) -> Exact:
-    """`weights` has one for each of the found names."""
+class _Scaled(NamedTuple):
+    limbs: Array  # a row for each item
+    multiplier: float  # with the divisor, what undoes the scaling
+    divisor: float
+    score_limbs: int  # enough for the largest weighted count
+    fineness: int
+
+
+def exactly_weighed(found: Found, weights: Array, budget: Budget) -> Exact:
+    """`weights` has one for each of the found items."""
     size = len(found.counts)
     if not size:
         return Exact([], np.zeros(0), np.zeros(0))
     limbs, exponent = _as_limbs(weights)
-    digits = np.empty((limbs.shape[1] + _GROWTH_LIMBS + 1, size), np.int64)
-    totals = np.empty(size)
+    digits = math.log10(max(found.scores.max() * _ABOVE_ROUNDING, 10.0**exponent)) - exponent
+    score_limbs = int(digits) // _LIMB_DIGITS + 1
+    budget.check_memory(4 * size * score_limbs)
+    scores, reported = np.empty((score_limbs // 2 + 1, size), np.int64), np.empty((2, size))
     # Remainders over two lengths differ by at least one in this many, if they differ.
     fineness = int(found.patterns.lengths.max()) ** 2
-    _weigh(*found.patterns, found.counts, limbs, fineness, digits, totals)
-    totals *= 10.0 ** max(exponent, 0)
-    divisors = found.patterns.lengths * 10.0 ** max(-exponent, 0)
-    return Exact(list(digits[::-1]), totals / divisors, totals * found.counts / divisors)
+    scaled = _Scaled(
+        limbs, 10.0 ** max(exponent, 0), 10.0 ** max(-exponent, 0), score_limbs, fineness
+    )
+
+    def weigh(bounds: tuple[int, int]) -> None:
+        work = np.zeros(max(score_limbs, limbs.shape[1]) + _GROWTH_LIMBS, np.int64)
+        _weigh(*found.patterns, found.counts, *bounds, scaled, work, scores, reported)
+
+    side_by_side(weigh, even_ranges(size, budget.threads_for(size * _NANOSECONDS_A_PATTERN)))
+    return Exact(list(scores), *reported)
 
 
 def _as_limbs(weights: Array) -> tuple[Array, int]:
@@ -105,28 +126,48 @@ def _weigh(
     starts: Array,
     lengths: Array,
     counts: Array,
-    limbs: Array,
-    fineness: int,
-    digits: Array,
-    totals: Array,
+    first: int,
+    stop: int,
+    scaled: _Scaled,
+    work: Array,
+    scores: Array,
+    reported: Array,
 ) -> None:
-    """Write count x total weight / length as a fraction out of `fineness`, and then limbs."""
-    for pattern in range(len(counts)):
-        length = np.int64(lengths[pattern])
-        total, place_value, sum_carry, carry = 0.0, 1.0, 0, 0
-        for limb in range(len(digits) - 1):
-            if limb < limbs.shape[1]:
-                column = 0
-                for item in items[starts[pattern] :][:length]:
-                    column += limbs[item, limb]
-                total, place_value = total + column * place_value, place_value * _LIMB
-                sum_carry += column
-            carry += sum_carry % _LIMB * counts[pattern]
-            digits[limb + 1, pattern] = carry % _LIMB
-            sum_carry, carry = sum_carry // _LIMB, carry // _LIMB
-        remainder = 0
-        for limb in range(len(digits) - 1, 0, -1):
-            value = remainder * _LIMB + digits[limb, pattern]
-            if value:
-                digits[limb, pattern], remainder = value // length, value % length
-        digits[0, pattern], totals[pattern] = remainder * fineness // length, total
+    for number in range(first, stop):
+        count, length = counts[number], lengths[number] + 0  # as signed
+        total = _count_times_total(items[starts[number] :][:length], count, scaled.limbs, work)
+        total, divisor = total * scaled.multiplier, length * scaled.divisor
+        reported[0, number], reported[1, number] = total / divisor, total * count / divisor
+        _write_quotient(work, length, scaled, scores, number)
+
+
+@inlined
+def _count_times_total(pattern: Array, count: int, limbs: Array, product: Array) -> float:
+    """Write the limbs of count x total weight. Returns that total, as a float."""
+    total, place_value, total_carry, carry = 0.0, 1.0, 0, 0
+    for limb in range(len(product)):
+        if limb < limbs.shape[1]:
+            column = 0
+            for item in pattern:
+                column += limbs[item, limb]
+            total, place_value = total + column * place_value, place_value * _LIMB
+            total_carry += column
+        carry += total_carry % _LIMB * count
+        product[limb] = carry % _LIMB
+        total_carry, carry = total_carry // _LIMB, carry // _LIMB
+    return total
+
+
+@inlined
+def _write_quotient(
+    product: Array, length: int, scaled: _Scaled, scores: Array, number: int
+) -> None:
+    """Divide, and write the limbs two to a column from the top, and then the fraction."""
+    remainder, score, column = 0, 0, 0
+    for limb in range(len(product) - 1, -1, -1):
+        remainder = remainder * _LIMB + product[limb]
+        if limb < scaled.score_limbs:  # the quotient has no higher ones
+            score, remainder = score * _LIMB + remainder // length, remainder % length
+            if (scaled.score_limbs - limb) % 2 == 0:
+                scores[column, number], score, column = score, 0, column + 1
+    scores[column, number] = score * scaled.fineness + remainder * scaled.fineness // length

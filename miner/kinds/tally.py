@@ -66,5 +66,5 @@ def _add_counts(
         pattern = items[starts[number] :][: lengths[number]]
         count, at = 0, vectors[pattern[0]].at if len(pattern) else 0
         for item in pattern[1 if len(pattern) > 1 else 0 :]:
-            count, at = intersect(words, at, vectors[item].at, blocks, words, spare), spare
+            count, at = intersect(words, at, words, vectors[item].at, blocks, words, spare), spare
         counts[number] += count

@@ -59,7 +59,7 @@ def _with_many_weights(
     task = task_for(query, scope, "frequent", float(threshold) * (1 - slack))
     task = task._replace(weights=weights, slack=slack)
     found = find(query, task, hints, partial(_are_ties_exact, weights, longest, slack))
-    exact = exactly_weighed(found, weights[found.numbers])
+    exact = exactly_weighed(found, weights.take(found.numbers), scope.budget)
     order = ranked(found.patterns, len(found.numbers), exact.scores, scope.budget)
 
     def misses(pattern: int) -> bool:

@@ -69,12 +69,15 @@ def _copy(code: Code, kind: Any, source: Any, start: Any, length: Any, out: Any,
 
 
 @instruction(types.int64)
-def intersect(code: Code, words: Any, left: Any, right: Any, blocks: Any, out: Any, at: Any) -> Any:
-    """Write the AND of two vectors of `words` to `out[at:]`, and count its ones."""
+def intersect(
+    code: Code, words: Any, left: Any, others: Any, right: Any, blocks: Any, out: Any, at: Any
+) -> Any:
+    """Write the AND of `words[left:]` and `others[right:]` to `out[at:]`, and count its ones."""
     builder = code.builder
     total = cgutils.alloca_once_value(builder, _BLOCK(None))
     with code.short_loop(blocks) as index:
-        both = builder.and_(*(_load(code, words, v, index, _BLOCK) for v in (left, right)))
+        first = _load(code, words, left, index, _BLOCK)
+        both = builder.and_(first, _load(code, others, right, index, _BLOCK))
         _store(code, both, out, at, index)
         ones = code.call("llvm.ctpop.v8i64", _BLOCK, both)
         builder.store(builder.add(builder.load(total), ones), total)
@@ -82,9 +85,10 @@ def intersect(code: Code, words: Any, left: Any, right: Any, blocks: Any, out: A
 
 
 @instruction(types.boolean)
-def block_is_within(code: Code, words: Any, inner: Any, outer: Any) -> Any:
-    """Whether every one in the block at `inner` is in the block at `outer`."""
-    small, large = (_load(code, words, at, I64(0), _BLOCK) for at in (inner, outer))
+def block_is_within(code: Code, words: Any, inner: Any, others: Any, outer: Any) -> Any:
+    """Whether every one in the block at `words[inner]` is in the block at `others[outer]`."""
+    small = _load(code, words, inner, I64(0), _BLOCK)
+    large = _load(code, others, outer, I64(0), _BLOCK)
     same = code.builder.icmp_unsigned("==", code.builder.and_(small, large), small)
     return code.call("llvm.vector.reduce.and.v8i1", I1, same)
 
@@ -124,7 +128,7 @@ def insert_item(code: Code, items: Any, start: Any, length: Any, item: Any, at: 
 def splice_lanes(
     code: Code, items: Any, old: Any, kept: Any, source: Any, new: Any, at: Any
 ) -> None:
-    """Write sixteen items to `items[at:]`: `kept` from `items[old:]`, the rest from `source[new:]`."""
+    """Write sixteen to `items[at:]`: `kept` from `items[old:]`, the rest from `source[new:]`."""
     first, rest = _load(code, items, old, I64(0), _ITEMS), _load(code, source, new, I64(0), _ITEMS)
     _store(code, code.builder.select(_first_lanes(code, kept), first, rest), items, at, I64(0))
 

@@ -13,6 +13,7 @@ from miner.sorting import Sequences, sorted_order
 from miner.weights import Weights
 
 _UNKNOWN = 2**32 - 1
+_ALWAYS_SORTED = 512  # up to this many names, sorting them all once beats sorting some each time
 _BACKSLASH, _U = b"\\u"
 _HEX = np.array([int(chr(byte), 16) if byte in b"0123456789abcdef" else 0 for byte in range(256)])
 _UNESCAPED = np.frombuffer(bytes.maketrans(b"bfnrt", b"\b\f\n\r\t"), np.uint8)
@@ -33,12 +34,13 @@ class Vocabulary:
     def __init__(self) -> None:
         self.size = 0
         self._table = _empty_table(0, 0)
+        self._all_by_name: Array = np.zeros(0, np.int64)
         self._weighed: tuple[Weights | None, Array] = (None, np.zeros(0))
 
     @property
     def nbytes(self) -> int:
         text, starts, slots, _ = self._table
-        return int(text.nbytes + starts.nbytes + slots.nbytes + self._weighed[1].nbytes)
+        return sum(a.nbytes for a in (text, starts, slots, self._all_by_name, self._weighed[1]))
 
     def admit(self, names: bytes, count: int) -> Array:
         """The numbers of `count` distinct packed names. New ones get the next numbers."""
@@ -64,8 +66,18 @@ class Vocabulary:
         _copy_names(self._table, numbers, out)
         return out.tobytes()
 
-    def by_name(self, numbers: Array) -> Array:
-        """These items, in the code point order of their names, which is that of their UTF-8."""
+    def by_name(self, is_chosen: Array) -> Array:
+        """The chosen items, in the code point order of their names."""
+        if len(is_chosen) > _ALWAYS_SORTED:
+            return self._sorted(is_chosen.nonzero()[0])
+        order = self._all_by_name
+        if len(order) != len(is_chosen):
+            order = self._all_by_name = self._sorted(np.arange(len(is_chosen)))
+        chosen: Array = order[is_chosen[order]]
+        return chosen
+
+    def _sorted(self, numbers: Array) -> Array:
+        """UTF-8 sorts as its code points do."""
         table = self._table
         starts, lengths = np.empty((2, len(numbers)), np.uint32)
         spelt = Sequences(np.empty(len(table.text), np.uint32), starts, lengths)

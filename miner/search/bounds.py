@@ -35,17 +35,19 @@ def _can_weigh(root: Root, others: Array, weight: float, length: int, mean: floa
     surplus, missing = weight - mean * length, goal.shortest - length
     if surplus >= 0 and missing <= 0:
         return True
-    gain, best_gain, least_loss = 0.0, 0.0, mean
-    for index in range(len(others) - 1, -1, -1):
-        change = root.items[others[index].item].weight - mean
+    gain, best_gain, least_loss, room = 0.0, 0.0, mean, goal.longest - length
+    for read in range(len(others)):
+        change = root.items[others[len(others) - 1 - read].item].weight - mean
         if change >= 0:
-            gain, best_gain, missing = gain + change, max(best_gain, change), missing - 1
+            best_gain, missing = max(best_gain, change), missing - 1
+            gain += change
         else:
             least_loss = min(least_loss, -change)
-            if goal.order == BY_WEIGHT:
-                break
-    gain = min(gain, best_gain * (goal.longest - length))
-    return bool(surplus + gain - max(missing, 0) * least_loss >= 0)
+        if goal.order == BY_WEIGHT and (change < 0 or read >= room):
+            break  # the rest are lighter
+        if (missing <= 0 and surplus + min(gain, best_gain * room) >= 0) or read > goal.scan_limit:
+            return True  # or it would take too long to rule out
+    return bool(surplus + min(gain, best_gain * room) - max(missing, 0) * least_loss >= 0)
 
 
 @inlined

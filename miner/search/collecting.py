@@ -19,6 +19,8 @@ _PATTERN_BYTES, _ITEM_BYTES = 36, 4
 class Collector:
     """Keeps every pattern."""
 
+    _growth = 1  # how many times its own size the memory that a pattern leads to is
+
     def __init__(self, floor: float, budget: Budget) -> None:
         self.floor = floor
         self.batches: list[Batch] = []
@@ -34,10 +36,16 @@ class Collector:
             self.batches.append(batch)
             self.patterns += len(batch.records)
             self._bytes += batch.nbytes
-            self._budget.check_memory(self._bytes)
+            self._budget.check_memory(self._bytes * self._growth)
 
     def has_enough(self) -> bool:
         return False
+
+
+class Evidence(Collector):
+    """Keeps every pattern, for the further counts and tests that rules and contrasts need."""
+
+    _growth = 3
 
 
 class Answer(Collector):

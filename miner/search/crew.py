@@ -16,7 +16,7 @@ from miner.search.state import Root, Walker
 from miner.search.walk import advance
 
 _EFFORT_BETWEEN_CHECKS = 20_000_000
-_EFFORT_BEFORE_SHARING = 200_000
+_EFFORT_BEFORE_SHARING = 400_000
 
 
 class Crew:

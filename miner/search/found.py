@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from miner.budget import Budget
 from miner.machine.compiling import Array, kernel
+from miner.machine.threads import side_by_side
 from miner.machine.vectors import LANES, copy_items
 from miner.search.state import FOUND
 from miner.sorting import Sequences
+
+_NANOSECONDS_A_PATTERN = 8
 
 
 class Batch(NamedTuple):
@@ -33,14 +37,38 @@ class Found(NamedTuple):
 
 def merged(batches: Sequence[Batch], floor: float) -> tuple[Sequences, Array, Array]:
     """The patterns that score `floor` or more, with their counts and scores."""
-    patterns = sum(len(batch.records) for batch in batches)
-    items = np.empty(sum(len(batch.items) for batch in batches) + LANES, np.uint32)
-    starts, lengths = np.empty(patterns, np.uint32), np.empty(patterns, np.uint32)
-    counts, scores = np.empty(patterns, np.int64), np.empty(patterns)
+    out = _room_for(batches)
     kept, size = 0, 0
     for batch in batches:
-        kept, size = _append(*batch, floor, (items, starts, lengths), counts, scores, kept, size)
+        kept, size = _append(*batch, floor, *out, kept, size)
+    items, starts, lengths, counts, scores = out
     return Sequences(items, starts[:kept], lengths[:kept]), counts[:kept], scores[:kept]
+
+
+def joined(batches: Sequence[Batch], budget: Budget) -> tuple[Sequences, Array, Array]:
+    """All the patterns. With none to drop, each batch's place is known, so threads can share."""
+    items, starts, lengths, counts, scores = out = _room_for(batches)
+    jobs, kept, size = [], 0, 0
+    for batch in batches:
+        jobs.append((*batch, 0.0, *out, kept, size))
+        kept, size = kept + len(batch.records), size + len(batch.items)
+    threads = budget.threads_for(kept * _NANOSECONDS_A_PATTERN)
+    side_by_side(lambda thread: [_append(*job) for job in jobs[thread::threads]], range(threads))
+    return Sequences(items, starts, lengths), counts, scores
+
+
+def _room_for(batches: Sequence[Batch]) -> tuple[Array, Array, Array, Array, Array]:
+    patterns, size = 0, LANES
+    for records, items in batches:
+        patterns, size = patterns + len(records), size + len(items)
+    starts, lengths = np.empty(patterns, np.uint32), np.empty(patterns, np.uint32)
+    return (
+        np.empty(size, np.uint32),
+        starts,
+        lengths,
+        np.empty(patterns, np.int64),
+        np.empty(patterns),
+    )
 
 
 def as_batch(patterns: Sequences, counts: Array, scores: Array) -> Batch:
@@ -57,13 +85,14 @@ def _append(
     records: Array,
     source: Array,
     floor: float,
-    patterns: tuple[Array, Array, Array],
+    items: Array,
+    starts: Array,
+    lengths: Array,
     counts: Array,
     scores: Array,
     kept: int,
     size: int,
 ) -> tuple[int, int]:
-    items, starts, lengths = patterns
     at = 0
     for record in records:
         if record.score >= floor:

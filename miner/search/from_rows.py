@@ -3,7 +3,7 @@
 from miner.machine.compiling import Array, inlined
 from miner.machine.instructions import trailing_zeros
 from miner.machine.vectors import BLOCK_WORDS, LANES, lanes_below
-from miner.search.outsiders import count_own_outsiders, holds, rows_share_outsider
+from miner.search.outsiders import are_long, count_own_outsiders, holds, rows_share_outsider
 from miner.search.rows import (
     blocks_for,
     count_items,
@@ -39,9 +39,9 @@ def open_from_rows(root: Root, walker: Walker, depth: int, least: int) -> int:
     progress.holders = child.holders_end + len(holders)
     if progress.holders > len(walker.holders):
         return NO_ROOM
-    # A maximal pattern must be tried with every excluded item, so its branch indexes them all.
-    limit = len(root.items) if goal.is_maximal else int(chosen.item)
-    child.outsiders = chosen.item + 1 if goal.is_closed and not goal.is_maximal else 0
+    indexes_excluded = goal.is_maximal or (goal.is_closed and are_long(root, walker, holders))
+    limit = len(root.items) if indexes_excluded else int(chosen.item)
+    child.outsiders = chosen.item + 1 if goal.is_closed and not indexes_excluded else 0
     child.bit_rows, fewest = child.holders_end, max(1, goal.shortest - child.length)
     if child.outsiders:
         count_own_outsiders(root, walker, child, holders[0])

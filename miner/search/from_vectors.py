@@ -37,8 +37,8 @@ def open_from_vectors(root: Root, walker: Walker, depth: int, least: int) -> int
         return NO_ROOM
     words = walker.words if depth else root.words
     chosen = walker.candidates[frame.current]
-    progress.effort += (frame.end - frame.first) * (2 + frame.blocks // 2)
-    if goal.is_closed and _is_in_excluded(walker, words, depth, chosen):
+    progress.effort += vectors * (2 + frame.blocks // 2)
+    if goal.is_closed and _is_in_excluded(root, walker, words, depth, chosen):
         return NOT_CLOSED
     if frame.outsiders and vector_shares_outsider(root, walker, frame, chosen):
         return NOT_CLOSED
@@ -49,10 +49,12 @@ def open_from_vectors(root: Root, walker: Walker, depth: int, least: int) -> int
     if goal.order == BY_COUNT and width > 1:
         sort_candidates(walker.candidates[child.first : child.stop], True)
     child.inherited = (frame.inherited + frame.end - frame.current - 1) * goal.is_closed
-    if goal.is_closed and (not depth or width >= _WORTH_SIFTING):
-        _sift_excluded(walker, words, depth, least)
     is_sparse = 2 * blocks_for(child.count) <= child.blocks
-    if _CAN_SHORTEN and width >= _WORTH_SHORTENING and is_sparse and not child.outsiders:
+    may_shorten = _CAN_SHORTEN and is_sparse and width >= _WORTH_SHORTENING and not child.outsiders
+    must_sift = may_shorten or (goal.is_maximal and not depth)
+    if child.inherited and (must_sift or width >= _WORTH_SIFTING + child.blocks // 4):
+        _sift_excluded(root, walker, words, depth, least)
+    if may_shorten and width * width >= _WORTH_SHORTENING * (child.end - child.first):
         _shorten(walker, child, words[chosen.at : chosen.at + frame.blocks * BLOCK_WORDS])
     return OPENED
 
@@ -73,7 +75,10 @@ def _intersect_candidates(root: Root, walker: Walker, words: Array, depth: int, 
         elif chosen.count == everywhere:
             count, at = int(other.count), other.at
         else:
-            count, at = intersect(words, chosen.at, other.at, blocks, walker.words, free), free
+            count, at = (
+                intersect(words, chosen.at, words, other.at, blocks, walker.words, free),
+                free,
+            )
         if is_closed and count == chosen.count:
             absorb(root, walker, child, other.item)
         else:
@@ -85,15 +90,17 @@ def _intersect_candidates(root: Root, walker: Walker, words: Array, depth: int, 
 
 
 @inlined
-def _is_in_excluded(walker: Walker, words: Array, depth: int, chosen: Record) -> bool:
+def _is_in_excluded(root: Root, walker: Walker, words: Array, depth: int, chosen: Record) -> bool:
     """Whether an excluded item is in all the chosen candidate's baskets."""
-    size = walker.frames[depth].blocks * BLOCK_WORDS
+    size, first = walker.frames[depth].blocks * BLOCK_WORDS, 0
+    while not words[chosen.at + first]:  # empty blocks would rule nothing out
+        first += 1
     while True:
-        below = walker.frames[depth]
+        below, others = walker.frames[depth], walker.words if depth else root.words
         for other in walker.candidates[below.current + 1 : below.end]:
             if other.count >= chosen.count:
-                word = 0
-                while block_is_within(words, chosen.at + word, other.at + word):
+                word = first - first % BLOCK_WORDS
+                while block_is_within(words, chosen.at + word, others, other.at + word):
                     word += BLOCK_WORDS
                     if word == size:
                         return True
@@ -103,15 +110,15 @@ def _is_in_excluded(walker: Walker, words: Array, depth: int, chosen: Record) ->
 
 
 @inlined
-def _sift_excluded(walker: Walker, words: Array, depth: int, least: int) -> None:
+def _sift_excluded(root: Root, walker: Walker, words: Array, depth: int, least: int) -> None:
     """Give the child its own excluded items: only those that are still frequent."""
     child, chosen = walker.frames[depth + 1], walker.candidates[walker.frames[depth].current]
     blocks, end, free = child.blocks, child.end, child.words_end
     while True:
-        below = walker.frames[depth]
+        below, others = walker.frames[depth], walker.words if depth else root.words
         for other in walker.candidates[below.current + 1 : below.end]:
             if other.count >= least:
-                count = intersect(words, chosen.at, other.at, blocks, walker.words, free)
+                count = intersect(words, chosen.at, others, other.at, blocks, walker.words, free)
                 put(walker.candidates[end], other.item, count, free)
                 end += count >= least
                 free += blocks * BLOCK_WORDS * (count >= least)

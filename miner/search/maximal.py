@@ -1,4 +1,4 @@
-"""Tells whether a closed pattern's branch comes down to one maximal pattern."""
+"""Tells whether a branch comes down to one pattern, and whether that is maximal."""
 
 from miner.machine.compiling import inlined
 from miner.machine.vectors import BLOCK_WORDS, LANES, intersect
@@ -25,11 +25,16 @@ def settle_maximal(root: Root, walker: Walker, depth: int) -> bool:
 
 @inlined
 def take_all(root: Root, walker: Walker, frame: Record) -> bool:
-    """Add all its candidates to the pattern, if that is frequent. The frame's new vector is at its `words_end`."""
+    """Add all its candidates to the pattern, if that is frequent.
+
+    The frame's new vector is then at its `words_end`.
+    """
     words, candidates = walker.words, walker.candidates[frame.first : frame.stop]
     count, at = 0, candidates[len(candidates) - 1].at
     for index in range(max(0, len(candidates) - 2), -1, -1):  # the rarest fail soonest
-        count = intersect(words, at, candidates[index].at, frame.blocks, words, frame.words_end)
+        count = intersect(
+            words, at, words, candidates[index].at, frame.blocks, words, frame.words_end
+        )
         at = frame.words_end
         if count < root.goal[0].least:
             return False
@@ -46,9 +51,10 @@ def _has_frequent_excluded(root: Root, walker: Walker, depth: int, vector: int) 
     spare = frame.words_end + frame.blocks * BLOCK_WORDS
     frame.current = frame.stop - 1
     while True:
-        below = walker.frames[depth]
+        below, others = walker.frames[depth], walker.words if depth else root.words
         for other in walker.candidates[below.current + 1 : below.end]:
-            if intersect(words, vector, other.at, frame.blocks, words, spare) >= root.goal[0].least:
+            count = intersect(words, vector, others, other.at, frame.blocks, words, spare)
+            if count >= root.goal[0].least:
                 return True
         if not below.inherited:
             return False

@@ -11,6 +11,19 @@ from miner.search.rows import HEAD, copy_row
 from miner.search.state import Record, Root, Walker
 
 _FEW_ROWS = 8
+_LONG_ROW = 40
+
+
+@inlined
+def are_long(root: Root, walker: Walker, holders: Array) -> bool:
+    """Whether these rows are so long that indexing the outsiders after all is quicker."""
+    if len(walker.frames) < _LONG_ROW:
+        return False
+    total = 0
+    for sample in range(_FEW_ROWS):
+        row = holders[len(holders) * (2 * sample + 1) // (2 * _FEW_ROWS)]
+        total += copy_row(root.rows, row + 1, 0, HEAD, walker.suspects, 0)
+    return total > _FEW_ROWS * _LONG_ROW
 
 
 @inlined
@@ -27,20 +40,12 @@ def count_own_outsiders(root: Root, walker: Walker, frame: Record, row: int) -> 
 @inlined
 def rows_share_outsider(root: Root, walker: Walker, frame: Record, holders: Array) -> bool:
     """Whether an outsider that the frame's pattern lacks is in all these rows."""
-    suspects, first, left = walker.suspects, 0, len(walker.suspects)
-    for index in range(min(len(holders), _FEW_ROWS)):  # start from a short row
-        size = copy_row(root.rows, holders[index] + 1, frame.outsiders, HEAD, suspects, 0)
-        if size < left:
-            first, left = index, size
-        if left <= LANES // 2:
-            break
-    else:
-        copy_row(root.rows, holders[first] + 1, frame.outsiders, HEAD, suspects, 0)
-    for index in range(len(holders)):
+    left = copy_row(root.rows, holders[0] + 1, frame.outsiders, HEAD, walker.suspects, 0)
+    for index in range(1, len(holders)):
         if left == frame.own_outsiders:
             break
-        if index != first:
-            left = _keep_those_in(root.rows, holders[index] + 1, suspects, left)
+        walker.progress[0].effort += 8 + 2 * left
+        left = _keep_those_in(root.rows, holders[index] + 1, walker.suspects, left)
     return bool(left > frame.own_outsiders)
 
 

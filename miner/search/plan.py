@@ -7,7 +7,7 @@ import numpy as np
 
 from miner.machine.compiling import Array
 from miner.search.collecting import Best, Collector, First, just_above
-from miner.search.found import Batch, Found, as_batch, merged
+from miner.search.found import Batch, Found, as_batch, joined, merged
 from miner.search.task import Task
 
 _FEWEST_FIRST_ITEMS, _MOST_FIRST_ITEMS = 24, 256
@@ -19,7 +19,7 @@ _GUESSES = 10
 def find_all(task: Task, collector: Collector) -> Found:
     """Every pattern that meets the task's floor."""
     named = task.walk(collector)
-    return Found(*merged(collector.batches, 0.0), named)
+    return Found(*joined(collector.batches, task.scope.budget), named)
 
 
 def find_best(
@@ -34,17 +34,18 @@ def find_best(
     score = task.floor if best.kth_score is None else best.kth_score
     floor = score * (1 - task.slack)
     found = Found(*merged(best.batches, floor), named)
-    if best.dropped_at is None or floor >= just_above(best.dropped_at, 2 * task.slack):
+    dropped_at = best.dropped_at
+    if dropped_at is None or floor >= just_above(dropped_at, 2 * task.slack):
         return found, score
-    if not are_ties_exact(found, best.dropped_at):
+    if not are_ties_exact(found, dropped_at):
         named, best = _walk_for_best(task, k, floor, may_drop_ties=False)
         return Found(*merged(best.batches, floor), named), score
     # The ties that belong in the answer are among the first k patterns by name. With `include`,
     # a pattern can be met before longer ones that sort ahead of it.
     early = task.scope.forest.longest if len(task.include) else 0
-    first = First(best.dropped_at * (1 - task.slack), k + early, task.scope.budget)
+    first = First(dropped_at * (1 - task.slack), k + early, task.scope.budget)
     task.walk(first, named)
-    above = just_above(best.dropped_at, task.slack)
+    above = just_above(dropped_at, task.slack)
     batches = [as_batch(*merged(best.batches, above)), *_below(first.batches, above)]
     return Found(*merged(batches, 0.0), named), score
 

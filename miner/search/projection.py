@@ -124,7 +124,7 @@ def _write_rows(
     end: int,
     counts: Array,
 ) -> tuple[int, int]:
-    """Append the stretches' rows, and count their items. Returns the new end, and the rows added."""
+    """Append the stretches' rows, and count their items. Returns the end, and the rows added."""
     baskets = 0
     for stretch in stretches:
         start, at, side = (

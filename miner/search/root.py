@@ -12,6 +12,9 @@ from miner.search.state import Record, Root, Walker, absorb, put
 from miner.search.walk import begin_branches, report
 
 _NO_LIST = -1
+_RARE = 8  # an item is, if under one basket in this many holds it
+_SKEW = 4  # roughly, how far a branch falls short of the most candidates that its rows allow
+_PAIRS_TO_SHORTEN = 12
 
 
 def opened(root: Root, walker: Walker, projection: Projection, included: int) -> Root:
@@ -74,13 +77,17 @@ def _open(
 @inlined
 def _lay_out(root: Root, candidates: Array, frame: Record, blocks: int, size: int) -> int:
     """Choose the kind of index, and place the candidates in it. Only some need a list."""
-    goal, pairs, holders = root.goal[0], 0, 0
+    goal, pairs, holders, length = root.goal[0], 0, 0, size / frame.count
     for index in range(len(candidates)):
         if is_promising(root, candidates, frame, index):
             candidates[index].at = holders
             pairs += index + (len(candidates) - index) * goal.is_maximal
+            if candidates[index].count * _RARE < frame.count:
+                # Its vectors would be mostly zeros: to be shortened, or else dragged along.
+                survivors = candidates[index].count * length / goal.least / _SKEW
+                pairs += _PAIRS_TO_SHORTEN * min(index, int(survivors)) * (1 + goal.is_closed)
             holders += candidates[index].count
-    if prefers_vectors(pairs, len(candidates), blocks, holders, size / frame.count):
+    if prefers_vectors(pairs, len(candidates), blocks, holders, length):
         frame.blocks = blocks
         place_vectors(candidates, 0, blocks)
     return holders

@@ -32,6 +32,7 @@ GOAL = _record(
     least="i8",  # the least count
     shortest="i8",
     longest="i8",
+    scan_limit="i8",  # how many candidates a bound may read
     order="i8",
     is_weighted="?",
     is_closed="?",  # maximal patterns are closed too

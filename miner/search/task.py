@@ -17,6 +17,7 @@ from miner.search.state import BY_COUNT, BY_NAME, BY_WEIGHT, GOAL, ITEM, Root
 Shape = Literal["frequent", "closed", "maximal"]
 
 _NO_WORDS, _NO_HOLDERS, _NO_WEIGHTS = np.zeros(0, np.int64), np.zeros(0, np.uint32), np.zeros(0)
+_LEAST_SCAN_LIMIT = 64
 
 
 class Task(NamedTuple):
@@ -40,14 +41,15 @@ class Task(NamedTuple):
         return max(1, math.ceil(min(floor, self.scope.baskets + 1)))
 
     def walk(self, collector: Collector, named: Array | None = None) -> Array:
-        """Report what meets the collector's floor. Returns the numbers of the items reported as 0, 1...
+        """Report what meets the collector's floor.
 
-        Given those of an earlier walk from a floor no higher, it reports in the order of names.
+        Returns the window's numbers of the items that it reports as 0, 1 and so on. Given those of
+        an earlier walk, from a floor no higher, it reports in the order of names.
         """
         scope, least = self.scope, self.least_count(collector.floor)
         by_name = named is not None
         if named is None:
-            named = scope.vocabulary.by_name((scope.counts >= least).nonzero()[0])
+            named = scope.vocabulary.by_name(scope.counts >= least)
         if len(self.include) and scope.counts[self.include].min() < least:
             return named
         order = BY_NAME if by_name else BY_COUNT if self.weights is None else BY_WEIGHT
@@ -57,8 +59,10 @@ class Task(NamedTuple):
         if projection.baskets < least:
             return named
         kinds = self.weights is not None, self.shape != "frequent", self.shape == "maximal"
+        scan_limit = 2 * scope.forest.longest + _LEAST_SCAN_LIMIT
         goal = np.array(
-            [(collector.floor, 0, least, self.shortest, self.longest, order, *kinds)], GOAL
+            [(collector.floor, 0, least, self.shortest, self.longest, scan_limit, order, *kinds)],
+            GOAL,
         )
         items = np.empty(len(named), ITEM)
         _describe(places, numbers, _NO_WEIGHTS if self.weights is None else self.weights, items)

@@ -6,7 +6,7 @@ from miner.search.bounds import is_promising, least_count
 from miner.search.from_rows import open_from_rows
 from miner.search.from_vectors import open_from_vectors
 from miner.search.maximal import settle_maximal, take_all
-from miner.search.state import BY_COUNT, NO_ROOM, OPENED, Record, Root, Walker
+from miner.search.state import BY_COUNT, BY_NAME, NO_ROOM, OPENED, Record, Root, Walker
 
 _EFFORT_OF_A_VISIT = 15
 
@@ -77,8 +77,8 @@ def _open_branch(root: Root, walker: Walker, depth: int) -> int:
     child.words_end, child.holders_end = frame.words_end, frame.holders_end
     child.pattern = frame.pattern + (frame.length + LANES - 1) // LANES * LANES
     insert_item(walker.patterns, frame.pattern, frame.length, item.name, child.pattern)
-    walker.progress[0].effort += _EFFORT_OF_A_VISIT
     others = walker.candidates[frame.first : frame.current]
+    walker.progress[0].effort += _EFFORT_OF_A_VISIT + len(others) * (goal.order == BY_NAME)
     if not goal.is_closed and (not len(others) or child.length == goal.longest):
         return OPENED
     least = least_count(root, others, child)
@@ -91,12 +91,12 @@ def _open_branch(root: Root, walker: Walker, depth: int) -> int:
 def _enter(root: Root, walker: Walker, depth: int) -> bool:
     """Report a newly opened frame if it qualifies. Returns whether it has branches."""
     goal, frame = root.goal[0], walker.frames[depth]
-    if frame.length + frame.stop - frame.first < goal.shortest:
+    width = frame.stop - frame.first
+    if frame.length + width < goal.shortest:
         return False
-    is_tight = frame.length + frame.stop - frame.first == goal.shortest
-    if is_tight and frame.stop - frame.first > 1 and frame.blocks and not goal.is_closed:
-        if not take_all(root, walker, frame):  # nothing less is long enough
-            return False
+    needs_all = frame.length + width == goal.shortest and width > 1 and not goal.is_closed
+    if needs_all and frame.blocks and not take_all(root, walker, frame):
+        return False
     if not goal.is_maximal or settle_maximal(root, walker, depth):
         report(root, walker, frame)
     return begin_branches(root, frame)

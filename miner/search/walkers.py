@@ -69,8 +69,8 @@ def output(walker: Walker) -> Batch:
 def _blank(root: Root, frames: int, candidates: int, patterns: int, reported: int) -> Walker:
     found, found_items = _output_for(reported, frames)
     return Walker(
-        progress=np.zeros(1, PROGRESS),
-        frames=np.zeros(frames, FRAME),
+        progress=np.zeros(5, PROGRESS)[2:3],  # on cache lines that no other thread uses
+        frames=np.zeros(frames + 2, FRAME)[1:-1],
         candidates=np.empty(candidates, CANDIDATE),
         patterns=np.empty(patterns, np.uint32),
         words=empty_words(_FIRST_WORDS),
