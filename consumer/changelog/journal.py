@@ -13,7 +13,7 @@ Numbered = tuple[Edit, Sequence[int]]
 
 def encode(edits: Iterable[Numbered]) -> bytes:
     index: list[object] = []
-    contents = []
+    contents: list[bytes] = []
     for (name, fields, text, appends, _), trees in edits:
         if fields is None:
             index.append((name,))

@@ -33,6 +33,7 @@ READER: Properties = {
     "fetch.queue.backoff.ms": 5,  # the default stalls a full queue for a second
     "fetch.wait.max.ms": 100,
     "queued.max.messages.kbytes": 16_384,
+    "queued.min.messages": 25_000,  # each takes hundreds of bytes besides its own, in every shard
 }
 PRODUCER: Properties = {
     "enable.idempotence": True,

@@ -80,7 +80,9 @@ class Metrics:
         self.lag = gauge("lag", "Input offsets that this worker's shards have yet to read.")
         self.windows = gauge("windows", "Windows held: one, or one for each key.")
         self.window_baskets = gauge("window_baskets", "Baskets in sealed panes, over all windows.")
-        self.window_items = gauge("window_items", "Distinct items of a window, summed over all.")
+        self.window_items = gauge(
+            "window_items", "Distinct items, summed over all windows, or over a small key's panes."
+        )
         self.window_bytes = gauge("window_bytes", "Memory that the windows hold.")
         self.window_full = gauge("window_full", "1 while input is paused at the memory limit.")
         self.pending_baskets = gauge("pending_baskets", "Baskets in panes that are still filling.")

@@ -25,9 +25,8 @@ class OpenPane(Tray):
 class CountPanes:
     """Appends a `Filled` to `events` for each pane that fills."""
 
-    def __init__(self, size: int, per_key: bool, rows: Rows, events: list[Event]) -> None:
+    def __init__(self, size: int, rows: Rows, events: list[Event]) -> None:
         self._size = size
-        self._per_key = per_key
         self._events = events
         self._open: dict[Key, OpenPane] = {}
         self._positions: dict[int, int] = {}
@@ -42,10 +41,24 @@ class CountPanes:
         self._positions.update(positions)
 
     def add(self, records: Records) -> None:
-        if self._per_key:
-            self._add_each(records)
-        else:
-            self._add_runs(records)
+        """Take baskets that all have one key."""
+        key = records.keys[0]
+        self._touched.add(key)
+        start = 0
+        while start < records.size:
+            pane = self._open.get(key) or self._open.setdefault(key, OpenPane())
+            run = records.between(start, start + self._size - pane.baskets)
+            times = [*run.times, pane.oldest, pane.newest] if pane.baskets else run.times
+            pane.oldest, pane.newest = min(times), max(times)
+            pane.extend(run.baskets)
+            for partition, last in run.last_offsets().items():
+                if partition not in pane.firsts:
+                    pane.firsts[partition] = run.offsets[run.partitions.index(partition)]
+                pane.lasts[partition] = last
+                self._positions[partition] = last + 1
+            if pane.baskets == self._size:
+                self._seal(key, pane)
+            start += run.size
 
     def seal_unfilled(self) -> None:
         for key, pane in self._open.items():
@@ -68,46 +81,6 @@ class CountPanes:
         self._touched.clear()
         self._events.append(Pending(pending))
         return edits
-
-    def _add_runs(self, records: Records) -> None:
-        """For the one window of a whole topic: a slice at a time."""
-        self._touched.add(None)
-        start = 0
-        while start < records.size:
-            pane = self._open.setdefault(None, OpenPane())
-            run = records.between(start, start + self._size - pane.baskets)
-            times = [*run.times, pane.oldest, pane.newest] if pane.baskets else run.times
-            pane.oldest, pane.newest = min(times), max(times)
-            pane.extend(run.baskets)
-            for partition, last in run.last_offsets().items():
-                if partition not in pane.firsts:
-                    pane.firsts[partition] = run.offsets[run.partitions.index(partition)]
-                pane.lasts[partition] = last
-                self._positions[partition] = last + 1
-            if pane.baskets == self._size:
-                self._seal(None, pane)
-            start += run.size
-
-    def _add_each(self, records: Records) -> None:
-        """For many windows, whose records all come from the shard's one partition."""
-        self._touched.update(records.keys)
-        partition, size, panes = records.partitions[0], self._size, self._open
-        for key, basket, time, offset in zip(
-            records.keys, records.baskets, records.times, records.offsets, strict=True
-        ):
-            pane = panes.get(key) or panes.setdefault(key, OpenPane())
-            if not pane.baskets:
-                pane.oldest = pane.newest = time
-                pane.firsts[partition] = offset
-            elif time >= pane.newest:
-                pane.newest = time
-            elif time < pane.oldest:
-                pane.oldest = time
-            pane.lasts[partition] = offset
-            pane.text += basket + b"\n"
-            pane.baskets += 1
-            if pane.baskets == size:
-                self._seal(key, pane)
 
     def _seal(self, key: Key, pane: OpenPane) -> None:
         span = pane.span()

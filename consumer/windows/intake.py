@@ -11,11 +11,13 @@ from consumer.windows.event_clock import EventClock
 from consumer.windows.events import Changes, Event, Expired
 from consumer.windows.expiry import KeyExpiry
 from consumer.windows.gathering import Gatherer
+from consumer.windows.mixed import Mixed
 from consumer.windows.records import DeadLetter, Flaw, Records
 from consumer.windows.rows import Rows
 from consumer.windows.time_panes import TimePanes
 from consumer.windows.view import iso_time
 
+MOST_DEAD_LETTERS = 20_000
 KEYED_ROWS = ("filling", "open", "window")
 MOST_SLIDES = 2000  # between two cuts: each may make a result due, which holds memory until mined
 
@@ -39,8 +41,10 @@ class Intake:
         self._panes = (
             TimePanes(window.pane_ms, window.panes, rows, self._events)
             if window.pane_ms
-            else CountPanes(window.baskets_per_pane, window.per_key, rows, self._events)
+            else CountPanes(window.baskets_per_pane, rows, self._events)
         )
+        self._mixed = Mixed() if window.per_key else None
+        self._most_mixed = sys.maxsize if window.pane_ms else MOST_SLIDES * window.baskets_per_pane
         self._clock = EventClock(window, rows) if window.pane_ms or gap_seconds else None
         self._gatherer: Gatherer | None = None
         if self._clock and gap_seconds:
@@ -56,7 +60,11 @@ class Intake:
 
     @property
     def is_full(self) -> bool:
-        return max(len(self._events), self._slides) >= MOST_SLIDES
+        return (
+            max(len(self._events), self._slides) >= MOST_SLIDES
+            or len(self._mixed or ()) >= self._most_mixed
+            or len(self._dead_letters) >= MOST_DEAD_LETTERS
+        )
 
     @property
     def has_news(self) -> bool:
@@ -89,6 +97,7 @@ class Intake:
         if not self._expiry or not (caught_up or self._expiry.has_heard):
             return  # input is held up, so no key can be called quiet
         for key in self._expiry.tick(seconds):
+            self._sort_out()
             self._panes.forget(key)
             self._events.append(Expired(key))
 
@@ -101,9 +110,10 @@ class Intake:
             return
         self.held_back = True
         while self.held_back and not self.is_full:
+            next_basket = 0 if self._mixed else panes.next_basket
             next_close = sys.maxsize if self._gatherer is None else self._gatherer.next_close
-            start = max(clock.watermark, min(panes.next_basket, clock.next_release(), next_close))
-            windows = panes.busy_windows
+            start = max(clock.watermark, min(next_basket, clock.next_release(), next_close))
+            windows = max(panes.busy_windows, self._mixed.key_count if self._mixed else 0)
             stop = start + max(MOST_SLIDES // windows, 1) * panes.pane_ms
             self._release(clock, min(now, stop + clock.grace))
             sealed = clock.watermark // panes.pane_ms - start // panes.pane_ms
@@ -115,6 +125,7 @@ class Intake:
         if self._gatherer is not None:
             self._gatherer.advance(sys.maxsize)
             self._add_to_panes(self._gatherer.take_closed())
+        self._sort_out()
         if isinstance(self._panes, TimePanes):
             self._panes.advance(self._panes.last_seal)
         elif seal_unfilled:
@@ -129,6 +140,7 @@ class Intake:
         return self.read | (self._clock.first_waiting() if self._clock else {})
 
     def cut(self) -> Changes:
+        self._sort_out()
         stages = (self._panes, self._gatherer, self._clock)
         edits = [edit for stage in stages if stage is not None for edit in stage.cut()]
         changes = Changes(
@@ -160,7 +172,8 @@ class Intake:
         if self._gatherer is not None:
             self._gatherer.advance(watermark)
             self._add_to_panes(self._gatherer.take_closed())
-        if isinstance(self._panes, TimePanes):
+        if isinstance(self._panes, TimePanes) and watermark >= self._panes.next_seal:
+            self._sort_out()
             self._panes.advance(watermark)
 
     def _admit(self, records: Records) -> None:
@@ -178,10 +191,16 @@ class Intake:
 
     def _add_to_panes(self, records: Records | None) -> None:
         if records and records.size:
-            self._panes.add(records)
+            (self._panes if self._mixed is None else self._mixed).add(records)
             self._baskets += records.size
             if self._expiry and self._gatherer is not None:
                 self._expiry.hear(records.keys)
+
+    def _sort_out(self) -> None:
+        if self._mixed:
+            for records in self._mixed.by_key():
+                self._panes.add(records)
+            self._mixed = Mixed()
 
     def _late_before(self) -> int:
         """A record older than this would land before the window's start."""

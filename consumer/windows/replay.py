@@ -68,9 +68,9 @@ class Replay:
         for changes in self._changes(seal_last=True):
             for event in changes.events:
                 if isinstance(event, Filled) and event.span:
-                    trees.append(PaneTree.build(event.lines.split(b"\n")[:-1]))
+                    trees.append(PaneTree.from_lines(event.lines))
                     spans.append(event.span)
         offsets = offsets_of(spans) if self._has_offsets else None
         baskets = sum(map(len, trees))
         panes = range(1 if trees else 0)
-        return View.of([trees], describe(panes, baskets, 0, times_of(spans), offsets))
+        return View([trees], describe(panes, baskets, 0, times_of(spans), offsets))

@@ -76,23 +76,19 @@ class TimePanes:
         return min(self._open) * self.pane_ms if self._open else sys.maxsize
 
     def add(self, records: Records) -> None:
-        """Take baskets that aren't late. One for a sealed pane joins it at the next event."""
-        first, last = min(records.times), max(records.times)
-        if first // self.pane_ms == last // self.pane_ms and records.keys[0] is None:
-            place = (first // self.pane_ms, None)
-            self._open[place[0]][None].extend(records.baskets)
-            self._touched.add(place)
-            self._pending[None] += records.size
-            self._recounted.add(None)
-            return
-        panes = [time // self.pane_ms for time in records.times]
-        for pane, key, basket in zip(panes, records.keys, records.baskets, strict=True):
-            tray = self._open[pane][key]
-            tray.text += basket + b"\n"
-            tray.baskets += 1
-        self._touched.update(zip(panes, records.keys, strict=True))
-        self._pending.update(records.keys)
-        self._recounted.update(records.keys)
+        """Take baskets of one key that aren't late. One for a sealed pane joins it at a cut."""
+        key = records.keys[0]
+        by_pane: dict[int, list[bytes]] = defaultdict(list)
+        if (first := min(records.times) // self.pane_ms) == max(records.times) // self.pane_ms:
+            by_pane[first] = records.baskets
+        else:
+            for time, basket in zip(records.times, records.baskets, strict=True):
+                by_pane[time // self.pane_ms].append(basket)
+        for pane, baskets in by_pane.items():
+            self._open[pane][key].extend(baskets)
+            self._touched.add((pane, key))
+        self._pending[key] += records.size
+        self._recounted.add(key)
 
     def advance(self, watermark: int) -> None:
         last = watermark // self.pane_ms - 1

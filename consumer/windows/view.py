@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from consumer.windows.events import Span
 from miner import PaneTree, Snapshot, WindowTree
@@ -15,14 +15,13 @@ Description = dict[str, Any]
 
 
 class View(NamedTuple):
-    snapshot: Snapshot
-    description: Description
     panes: Sequence[Sequence[PaneTree]]
+    description: Description
+    ready_made: Snapshot | None = None
 
-    @classmethod
-    def of(cls, panes: Sequence[Sequence[PaneTree]], description: Description) -> Self:
-        """A view of panes that no window holds."""
-        return cls(WindowTree(panes=max(len(panes), 1)).hold(panes), description, panes)
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.ready_made or WindowTree(panes=1).hold(self.panes)
 
 
 def describe(

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from consumer.settings import Schedule, WindowSettings
@@ -12,17 +12,10 @@ from consumer.windows.records import Key
 from consumer.windows.rows import Edit, Rows, delete, put, rows_of
 from consumer.windows.time_panes import Reach
 from consumer.windows.view import View, describe, offsets_of, times_of
-from miner import PaneTree, Snapshot, WindowTree
+from consumer.windows.window import NO_PANE, Pane, Size, Window
+from miner import PaneTree
 
 Observer = Callable[[float], None]
-
-
-class Pane(NamedTuple):
-    trees: tuple[PaneTree, ...]
-    span: Span | None
-
-
-NO_PANE = Pane((), None)
 
 
 class Due(NamedTuple):
@@ -40,22 +33,10 @@ class Totals:
     nbytes: int = 0
     pending: int = 0
 
-    def count(self, snapshot: Snapshot, sign: int) -> None:
-        self.baskets += sign * snapshot.baskets
-        self.items += sign * snapshot.items
-        self.nbytes += sign * snapshot.nbytes
-
-
-@dataclass(slots=True)
-class Window:
-    tree: WindowTree
-    snapshot: Snapshot
-    panes: dict[int, Pane] = field(default_factory=dict)
-    """Only those that hold a basket."""
-    filled: range = range(0)
-    """From the first pane that ever held a basket to the last."""
-    held: Sequence[Sequence[PaneTree]] = ()
-    pending: int = 0
+    def count(self, size: Size, sign: int) -> None:
+        self.baskets += sign * size.baskets
+        self.items += sign * size.items
+        self.nbytes += sign * size.nbytes
 
 
 class Windows:
@@ -131,9 +112,7 @@ class Windows:
 
     def _window(self, key: Key) -> Window:
         if (window := self._windows.get(key)) is None:
-            tree = WindowTree(panes=self._settings.panes)
-            window = self._windows[key] = Window(tree, tree.snapshot())
-            self.totals.count(window.snapshot, +1)
+            window = self._windows[key] = Window()
         return window
 
     def _fill(self, event: Filled) -> list[Due]:
@@ -160,8 +139,8 @@ class Windows:
         """Stragglers get a tree of their own. Trees of like size merge, so a pane has few."""
         started = time.perf_counter()
         while trees and len(trees[-1]) <= 2 * lines.count(b"\n"):
-            trees, lines = trees[:-1], b"\n".join([*trees[-1].baskets(), lines])
-        trees += (PaneTree.build(lines.split(b"\n")[:-1]),)
+            trees, lines = trees[:-1], trees[-1].lines() + lines
+        trees += (PaneTree.from_lines(lines),)
         self._observe_construction(time.perf_counter() - started)
         return trees
 
@@ -201,10 +180,9 @@ class Windows:
         for number in [number for number in window.panes if number < covered.start]:
             del window.panes[number]
             self._edits.append(delete(("pane", key, number)))
-        window.held = [window.panes.get(number, NO_PANE).trees for number in covered]
-        self.totals.count(window.snapshot, -1)
-        window.snapshot = window.tree.hold(window.held)
-        self.totals.count(window.snapshot, +1)
+        self.totals.count(window.size, -1)
+        window.hold(covered, one_of_many=self._settings.per_key)
+        self.totals.count(window.size, +1)
         self._observe_update(time.perf_counter() - started)
 
     def _view(self, window: Window) -> View:
@@ -214,8 +192,8 @@ class Windows:
         if self._pane_ms and covered:
             times = covered.start * self._pane_ms, covered.stop * self._pane_ms
         offsets = offsets_of(spans) if self._has_offsets else None
-        description = describe(covered, window.snapshot.baskets, window.pending, times, offsets)
-        return View(window.snapshot, description, window.held)
+        description = describe(covered, window.size.baskets, window.pending, times, offsets)
+        return View(window.held, description, window.snapshot())
 
     def _set_pending(self, window: Window, pending: int) -> None:
         self.totals.pending += pending - window.pending
@@ -225,6 +203,6 @@ class Windows:
         window = self._windows.pop(key)
         self._active.pop(key, None)
         self._set_pending(window, 0)
-        self.totals.count(window.snapshot, -1)
+        self.totals.count(window.size, -1)
         self._edits += [delete(("pane", key, number)) for number in window.panes]
         self._edits.append(delete(("window", key)))

@@ -3,8 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from consumer.messages import ErrorCode, Head, Trigger, error_part, result_head, result_parts
@@ -13,7 +12,7 @@ from consumer.windows.records import Key
 from consumer.windows.rows import Edit
 from consumer.windows.view import View
 from consumer.worker.moves import Moves
-from consumer.worker.services import Services
+from consumer.worker.services import Services, Sort
 from miner import Cancelled, LimitExceeded, Pattern, Query, Result, Rule
 
 log = logging.getLogger(__name__)
@@ -58,10 +57,10 @@ class Answerer:
         self._part_bytes = part_bytes
         self._cancel = cancel
 
-    def answer(self, question: Question, view: View, turn: str) -> Answer:
-        """Waits until no other shard is running a query of the sort `turn`."""
+    def answer(self, question: Question, view: View, sort: Sort) -> Answer:
+        """Waits until no other shard is running a query of this sort."""
         assert question.query is not None
-        with self._turn(turn):
+        with self._services.mining_turns[sort].take(self._cancel):
             head = self._head(question, view)
             try:
                 result = self._mine(question.query, question.weights, view, head)
@@ -78,17 +77,6 @@ class Answerer:
 
     def refuse(self, question: Question, code: ErrorCode, message: str) -> Answer:
         return self._failed(question, self._head(question, None), code, message)
-
-    @contextmanager
-    def _turn(self, sort: str) -> Iterator[None]:
-        turn = self._services.turns[sort]
-        while not turn.acquire(timeout=0.1):
-            if self._cancel.is_set():
-                raise Cancelled
-        try:
-            yield
-        finally:
-            turn.release()
 
     def _head(self, question: Question, view: View | None) -> Head:
         queued = time.monotonic() - question.since

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import Counter
+from contextlib import nullcontext
 
 from confluent_kafka import TopicPartition
 
@@ -17,6 +18,8 @@ from consumer.worker.outbox import Load, Outbox
 from consumer.worker.scheduling import OwedResults
 from consumer.worker.services import Services
 
+MANY_EVENTS = 50  # so many panes at once are small ones, which are mostly Python's work
+
 
 class Committer:
     """The only one to change a shard's windows and store, or to write to Kafka.
@@ -30,6 +33,7 @@ class Committer:
     ) -> None:
         self._settings = settings = services.settings
         self._metrics = metrics = services.metrics
+        self._python_turns = services.python_turns
         self._shard, self._store, self._transactions, self._room = shard, store, transactions, room
         observers = metrics.tree_construction_seconds.observe, metrics.tree_update_seconds.observe
         has_offsets = settings.input.basket_gap_seconds is None
@@ -58,7 +62,9 @@ class Committer:
     def commit(self, load: Load) -> None:
         # 1. Slide the windows. Those that fall due are mined elsewhere, and come back as answers.
         if load.changes:
-            self.apply(load.changes)
+            is_long = len(load.changes.events) > MANY_EVENTS
+            with self._python_turns.take() if is_long else nullcontext():
+                self.apply(load.changes)
         started = time.perf_counter()
         # 2. Settle the debts that the answers pay, and move the manifest on.
         for answer in load.answers:

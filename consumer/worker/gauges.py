@@ -14,6 +14,7 @@ def take_stock(shards: Sequence[Shard], services: Services) -> None:
     totals = [committer.windows.totals for _, committer in running]
     nbytes = sum(committer.nbytes for _, committer in running)
     _hold_to_limit(nbytes, services)
+    services.running_shards = max(len(running), 1)
     metrics = services.metrics
     metrics.owner.set(bool(shards))
     metrics.shards.set(len(running))

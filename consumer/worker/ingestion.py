@@ -12,15 +12,18 @@ from consumer.windows.intake import Intake
 from consumer.worker.committer import Committer
 from consumer.worker.outbox import Outbox
 from consumer.worker.services import Services
-from consumer.worker.source import Source
+from consumer.worker.source import BATCH_RECORDS, Source
 
 log = logging.getLogger(__name__)
 
+WAIT_SECONDS = 0.02
+TURN_SECONDS = 0.02
 COMMIT_SECONDS = 0.05
 LONGEST_COMMIT_SECONDS = 1.0
-CUT_COST_FACTOR = 20  # with many keys a cut is dear, so cuts come less often
+LONGEST_BACKLOG_COMMIT_SECONDS = 5.0
+CUT_COST_FACTOR = 50  # with many keys a cut is dear, so cuts come less often
 # Reading waits once this much is uncommitted.
-MOST_RECORDS = 200_000
+MOST_RECORDS = 1_000_000
 MOST_BYTES = 64 * 1024 * 1024
 
 
@@ -39,7 +42,8 @@ class Ingestion:
         self._committer, self._outbox = committer, outbox
         self._sighting = services.lookout.sighting
         self._handed_over = intake.positions()
-        self._next_cut = 0.0
+        self._cut_at = self._pause = 0.0
+        self._has_backlog = False
         self._records = self._bytes = 0
         self.alive_at = time.monotonic()
         self.lag = 0
@@ -57,10 +61,13 @@ class Ingestion:
                 time.sleep(0.002)
             elif self._intake.held_back:
                 self._intake.flow(now())
+            elif self._has_backlog:
+                self._read_for_a_turn()
             else:
-                self._read()
+                self._read(WAIT_SECONDS)
             if self._is_time_to_cut():
-                self.cut()
+                with self._services.python_turns.take():
+                    self.cut()
 
     def cut(self) -> None:
         """Hand over all that has changed, if the outbox has room for it."""
@@ -70,13 +77,20 @@ class Ingestion:
         changes = self._intake.cut()
         self._outbox.put_changes(changes)
         self._handed_over, self._records, self._bytes = changes.positions, 0, 0
-        pause = max(COMMIT_SECONDS, CUT_COST_FACTOR * (time.thread_time() - started))
-        self._next_cut = time.monotonic() + min(pause, LONGEST_COMMIT_SECONDS)
+        cost = (time.thread_time() - started) * self._services.running_shards
+        self._cut_at, self._pause = time.monotonic(), max(COMMIT_SECONDS, CUT_COST_FACTOR * cost)
 
-    def _read(self) -> None:
+    def _read_for_a_turn(self) -> None:
+        with self._services.python_turns.take():
+            until = time.monotonic() + TURN_SECONDS
+            while self._has_backlog and not self._is_full() and time.monotonic() < until:
+                self._read(0)
+
+    def _read(self, seconds: float) -> None:
         over_limit = self._services.full.is_set()
         self._source.pause_only(set(self._intake.read) if over_limit else self._intake.ahead())
-        records, reached = self._source.read()
+        records, reached = self._source.read(seconds)
+        self._has_backlog = bool(records and records.size == BATCH_RECORDS)
         if records:
             self._intake.add(records, now())
             self._records += records.size
@@ -88,12 +102,15 @@ class Ingestion:
 
     def _is_time_to_cut(self) -> bool:
         if not self._is_full():
-            if time.monotonic() < self._next_cut:
+            longest = (
+                LONGEST_BACKLOG_COMMIT_SECONDS if self._has_backlog else LONGEST_COMMIT_SECONDS
+            )
+            if time.monotonic() - self._cut_at < min(self._pause, longest):
                 return False
             if not self._intake.has_news and self._intake.positions() == self._handed_over:
                 self._records = self._bytes = 0  # the event clock has them, and bounds them
                 return False
-        return self._committer.keeps_up
+        return self._outbox.has_room_for_changes and self._committer.keeps_up
 
     def _heed(self, sighting: Sighting) -> None:
         """Check the topic, pick up new partitions, and let connected time pass."""

@@ -37,7 +37,7 @@ class OwedResults:
                 self.outdated.append(delete(("owed", number)))
                 continue
             trees = iter(row.trees)
-            view = View.of([tuple(islice(trees, size)) for size in pane_sizes], description)
+            view = View([tuple(islice(trees, size)) for size in pane_sizes], description)
             self._queue.put((number, Due(by_id[id], key, view), time.monotonic()))
 
     def __len__(self) -> int:

@@ -20,8 +20,7 @@ from consumer.worker.services import Services
 
 log = logging.getLogger(__name__)
 
-BATCH_RECORDS = 500  # larger batches fall out of the processor's cache
-WAIT_SECONDS = 0.02
+BATCH_RECORDS = 250  # larger batches fall out of the processor's cache
 REGISTRY_RETRY_SECONDS = 2.0
 # The client would go on past the batch that it can't read.
 UNREADABLE_BATCH = {
@@ -63,12 +62,12 @@ class Source:
                 self._reader.pause(self._named(partitions - self._paused))
             self._paused = partitions
 
-    def read(self) -> tuple[Records | None, Mapping[int, int]]:
+    def read(self, seconds: float) -> tuple[Records | None, Mapping[int, int]]:
         """The next records, if any, and for each partition the offset that reading has reached."""
         if time.monotonic() < self._retry_at:
-            time.sleep(WAIT_SECONDS)
+            time.sleep(seconds)
             return None, {}
-        messages = self._undecoded or self._consume()
+        messages = self._undecoded or self._consume(seconds)
         try:
             records = self._decode(messages) if messages else None
         except Outage as outage:
@@ -85,9 +84,9 @@ class Source:
     def _named(self, partitions: set[int]) -> list[TopicPartition]:
         return [TopicPartition(self._topic, partition) for partition in partitions]
 
-    def _consume(self) -> list[Message]:
+    def _consume(self, seconds: float) -> list[Message]:
         with explained(f"read the topic {self._topic}"):
-            messages = self._reader.consume(BATCH_RECORDS, WAIT_SECONDS)
+            messages = self._reader.consume(BATCH_RECORDS, seconds)
         if not any(map(Message.error, messages)):
             return messages
         for message in messages:

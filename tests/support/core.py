@@ -16,7 +16,8 @@ NOW = 1_800_000_000_000
 def content(view):
     """A view's panes, each as its sorted baskets."""
     return in_order(
-        [unpack(basket) for tree in pane for basket in tree.baskets()] for pane in view.panes
+        [unpack(basket) for tree in pane for basket in tree.lines().splitlines()]
+        for pane in view.panes
     )
 
 
