@@ -61,7 +61,8 @@ class Snapshot:
                 table = mine_contrast(query, scope)
             case shape:
                 table = mine_counted(query, scope, self.hints, shape)
-        table = table._replace(order=table.order[: query.top_k])
+        if query.top_k is not None and len(table.order) > query.top_k:
+            table = table._replace(order=table.order[: query.top_k])
         _check_size(table, budget)
         return Result(table, scope.baskets)
 

@@ -162,6 +162,6 @@ def copy_lanes(code: Code, items: Any, start: Any, chosen: Any, out: Any, at: An
 
 @instruction(types.void)
 def prefetch(code: Code, array: Any, at: Any) -> None:
-    """Start to bring `array[at]` into the cache."""
-    address = code.pointer(array, at, I64(0), I8)
+    """Start to bring `array[at]` into the cache. It need not exist."""
+    address = code.builder.bitcast(code.builder.gep(array.data, [at]), I8.as_pointer())
     code.call("llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))

@@ -15,8 +15,11 @@ from miner.search.collecting import Collector
 from miner.search.state import Root, Walker
 from miner.search.walk import advance
 
-_EFFORT_BETWEEN_CHECKS = 20_000_000
-_EFFORT_BEFORE_SHARING = 400_000
+_EFFORT_BETWEEN_CHECKS = 10_000_000
+# Handing work over takes a few tenths of a millisecond, so the last scraps are not worth it.
+_EFFORT_BEFORE_SHARING = 1_500_000
+_EFFORT_WHILE_IDLE = _EFFORT_BEFORE_SHARING // 2
+_EFFORT_OF_A_HOLDER = 10
 
 
 class Crew:
@@ -28,11 +31,15 @@ class Crew:
         self._lock = threading.Lock()
         self._helpers: list[Future[None]] = []
         self._failures: list[BaseException] = []
-        self._idle, self._effort = threads_to_use, 0
+        self._idle = threads_to_use
+        # Spent since a thread fell idle. What is sure to come counts, so a long walk splits at once.
+        self._effort = len(root.holders) * _EFFORT_OF_A_HOLDER
 
     def run(self, walker: Walker) -> None:
         """Walk to the end, or until the collector has enough. No thread outlives the call."""
         self._change_idle(-1)
+        if self._idle and self._effort >= _EFFORT_BEFORE_SHARING:
+            self._goal["pause_after"] = 1
         self._work(walker)
         for helper in self._helpers:  # a helper adds its own helpers before it ends
             try:
@@ -48,6 +55,7 @@ class Crew:
         except BaseException as failure:
             self._failures.append(failure)
         with self._lock:
+            self._effort = 0
             self._change_idle(+1)
 
     def _walk(self, walker: Walker) -> None:
@@ -59,7 +67,7 @@ class Crew:
                 self._goal["floor"] = collector.floor
                 if walker.progress[0]["depth"] < 0 or collector.has_enough():
                     return
-                self._effort += walker.progress[0]["effort"]
+                self._effort += min(int(walker.progress[0]["effort"]), _EFFORT_WHILE_IDLE)
                 if self._idle and spare >= 0 and self._effort >= _EFFORT_BEFORE_SHARING:
                     self._change_idle(-1)
                     other = walkers.split(root, walker, spare, collector.batch_size())
@@ -70,5 +78,4 @@ class Crew:
 
     def _change_idle(self, change: int) -> None:
         self._idle += change
-        pause_after = _EFFORT_BEFORE_SHARING if self._idle else _EFFORT_BETWEEN_CHECKS
-        self._goal["pause_after"] = pause_after
+        self._goal["pause_after"] = _EFFORT_WHILE_IDLE if self._idle else _EFFORT_BETWEEN_CHECKS

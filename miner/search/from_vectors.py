@@ -37,7 +37,7 @@ def open_from_vectors(root: Root, walker: Walker, depth: int, least: int) -> int
         return NO_ROOM
     words = walker.words if depth else root.words
     chosen = walker.candidates[frame.current]
-    progress.effort += vectors * (2 + frame.blocks // 2)
+    progress.effort += vectors // 2 + (frame.current - frame.first) * (2 + frame.blocks // 3)
     if goal.is_closed and _is_in_excluded(root, walker, words, depth, chosen):
         return NOT_CLOSED
     if frame.outsiders and vector_shares_outsider(root, walker, frame, chosen):

@@ -36,7 +36,7 @@ def opened(root: Root, walker: Walker, projection: Projection, included: int) ->
             _list(shares[number].rows, candidates, projection.counts[:number], ends, holders)
 
         side_by_side(list_share, range(len(shares)))
-        return root._replace(holders=holders)
+        return Root(root.goal, root.items, root.rows, root.words, holders)
     vectors = empty_words(width * blocks * BLOCK_WORDS)
 
     def fill_share(number: int) -> None:
@@ -46,7 +46,7 @@ def opened(root: Root, walker: Walker, projection: Projection, included: int) ->
         _fill(shares[number].rows, candidates, masks, vectors, first, stop)
 
     side_by_side(fill_share, range(len(shares)))
-    return root._replace(words=vectors)
+    return Root(root.goal, root.items, root.rows, vectors, root.holders)
 
 
 @kernel

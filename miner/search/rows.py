@@ -87,6 +87,7 @@ def list_holders(rows: Array, ends: Array, holders: Array) -> None:
         head = item if item >= HEAD else head
         end = ends[min(item, heads)]
         holders[end] = head - HEAD
+        prefetch(holders, end + LANES)
         ends[min(item, heads)] = end + (end != nowhere)
 
 
