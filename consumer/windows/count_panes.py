@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from consumer.windows.events import Event, Filled, Pending, Span
+from consumer.windows.events import Event, Filled, Pending, Seal, Span
 from consumer.windows.records import Key, Records
 from consumer.windows.rows import Edit, Rows, delete, rows_of, to_fields
 from consumer.windows.tray import Tray
@@ -25,9 +25,10 @@ class OpenPane(Tray):
 class CountPanes:
     """Appends a `Filled` to `events` for each pane that fills."""
 
-    def __init__(self, size: int, rows: Rows, events: list[Event]) -> None:
+    def __init__(self, size: int, rows: Rows, events: list[Event], seal: Seal) -> None:
         self._size = size
         self._events = events
+        self._tree_of = seal
         self._open: dict[Key, OpenPane] = {}
         self._positions: dict[int, int] = {}
         for (key,), (number, (oldest, newest, ranges)), row in rows_of(rows, "filling"):
@@ -86,5 +87,5 @@ class CountPanes:
         span = pane.span()
         for partition in self._positions.keys() - pane.firsts.keys():
             span.ranges.append((partition, self._positions[partition], self._positions[partition]))
-        self._events.append(Filled(key, pane.number, bytes(pane.text), span))
+        self._events.append(Filled(key, pane.number, self._tree_of(pane.text), span))
         self._open[key] = OpenPane(number=pane.number + 1)

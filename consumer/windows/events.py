@@ -1,10 +1,15 @@
 """What `Intake` tells `Windows`, in the order that it happened."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 from consumer.windows.records import DeadLetter, Key
 from consumer.windows.rows import Edit
+from miner import PaneTree
+
+Seal = Callable[[bytearray], PaneTree]
+"""Builds the tree of a tray's baskets."""
 
 
 class Span(NamedTuple):
@@ -21,8 +26,7 @@ class Filled(NamedTuple):
 
     key: Key
     pane: int
-    lines: bytes
-    """Packed baskets, a line each."""
+    tree: PaneTree
     span: Span | None = None
 
 

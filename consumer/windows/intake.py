@@ -8,7 +8,7 @@ from collections.abc import Collection
 from consumer.settings import WindowSettings
 from consumer.windows.count_panes import CountPanes
 from consumer.windows.event_clock import EventClock
-from consumer.windows.events import Changes, Event, Expired
+from consumer.windows.events import Changes, Event, Expired, Seal
 from consumer.windows.expiry import KeyExpiry
 from consumer.windows.gathering import Gatherer
 from consumer.windows.mixed import Mixed
@@ -16,6 +16,7 @@ from consumer.windows.records import DeadLetter, Flaw, Records
 from consumer.windows.rows import Rows
 from consumer.windows.time_panes import TimePanes
 from consumer.windows.view import iso_time
+from miner import PaneTree
 
 MOST_DEAD_LETTERS = 20_000
 KEYED_ROWS = ("filling", "open", "window")
@@ -30,7 +31,12 @@ class Intake:
     """
 
     def __init__(
-        self, window: WindowSettings, gap_seconds: float | None, open_baskets: int, rows: Rows
+        self,
+        window: WindowSettings,
+        gap_seconds: float | None,
+        open_baskets: int,
+        rows: Rows,
+        seal: Seal = PaneTree.from_lines,
     ) -> None:
         self._events: list[Event] = []
         self._dead_letters: list[DeadLetter] = []
@@ -39,9 +45,9 @@ class Intake:
         self.held_back = False
         """Whether event time stopped short because too much waits for a cut. `flow` goes on."""
         self._panes = (
-            TimePanes(window.pane_ms, window.panes, rows, self._events)
+            TimePanes(window.pane_ms, window.panes, rows, self._events, seal)
             if window.pane_ms
-            else CountPanes(window.baskets_per_pane, rows, self._events)
+            else CountPanes(window.baskets_per_pane, rows, self._events, seal)
         )
         self._mixed = Mixed() if window.per_key else None
         self._most_mixed = sys.maxsize if window.pane_ms else MOST_SLIDES * window.baskets_per_pane

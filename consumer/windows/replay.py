@@ -12,7 +12,7 @@ from consumer.windows.events import Changes, Filled
 from consumer.windows.intake import Intake
 from consumer.windows.view import View, describe, offsets_of, times_of
 from consumer.windows.windows import Windows
-from miner import PaneTree, Query
+from miner import Query
 
 EVERY_PANE = Schedule(id="replay", every_panes=1, query=Query(kind="closed", top_k=1))
 WHOLE_FILE = WindowSettings(pane_baskets=250_000)  # only how much is held unsealed at a time
@@ -68,7 +68,7 @@ class Replay:
         for changes in self._changes(seal_last=True):
             for event in changes.events:
                 if isinstance(event, Filled) and event.span:
-                    trees.append(PaneTree.from_lines(event.lines))
+                    trees.append(event.tree)
                     spans.append(event.span)
         offsets = offsets_of(spans) if self._has_offsets else None
         baskets = sum(map(len, trees))

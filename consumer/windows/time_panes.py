@@ -4,7 +4,7 @@ import sys
 from collections import Counter, defaultdict
 from typing import NamedTuple, Self
 
-from consumer.windows.events import Advanced, Event, Filled, Pending
+from consumer.windows.events import Advanced, Event, Filled, Pending, Seal
 from consumer.windows.records import Key, Records
 from consumer.windows.rows import Edit, Rows, delete, fields_of, put, rows_of
 from consumer.windows.tray import Tray
@@ -29,10 +29,13 @@ class Reach(NamedTuple):
 class TimePanes:
     """Appends `Filled` and `Advanced` to `events` as the watermark seals panes."""
 
-    def __init__(self, pane_ms: int, panes: int, rows: Rows, events: list[Event]) -> None:
+    def __init__(
+        self, pane_ms: int, panes: int, rows: Rows, events: list[Event], seal: Seal
+    ) -> None:
         self.pane_ms = pane_ms
         self._panes = panes
         self._events = events
+        self._tree_of = seal
         self._reach = Reach.restore(rows, panes)
         self._open: defaultdict[int, defaultdict[Key, Tray]] = defaultdict(
             lambda: defaultdict(Tray)
@@ -125,7 +128,7 @@ class TimePanes:
         """Give the windows all baskets of the panes up to `last`."""
         for pane in [pane for pane in self._open if pane <= last]:
             for key, tray in self._open.pop(pane).items():
-                self._events.append(Filled(key, pane, bytes(tray.text)))
+                self._events.append(Filled(key, pane, self._tree_of(tray.text)))
                 self._fills[pane] += 1
                 self._pending[key] -= tray.baskets
                 self._recounted.add(key)

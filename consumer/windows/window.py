@@ -17,6 +17,13 @@ class Pane(NamedTuple):
     trees: tuple[PaneTree, ...]
     span: Span | None
 
+    def trees_with(self, tree: PaneTree) -> tuple[PaneTree, ...]:
+        """Stragglers come as a tree of their own. Trees of like size merge, so a pane has few."""
+        trees = self.trees
+        while trees and len(trees[-1]) <= 2 * len(tree):
+            trees, tree = trees[:-1], PaneTree.from_lines(trees[-1].lines() + tree.lines())
+        return (*trees, tree)
+
 
 NO_PANE = Pane((), None)
 
@@ -35,7 +42,7 @@ class Window:
     """From the first pane that ever held a basket to the last."""
     pending: int = 0
     held: Sequence[Sequence[PaneTree]] = ()
-    size: Size = Size()
+    size: Size = field(default_factory=Size)
     tree: WindowTree | None = None
 
     def hold(self, covered: range, one_of_many: bool) -> None:

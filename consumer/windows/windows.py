@@ -13,9 +13,6 @@ from consumer.windows.rows import Edit, Rows, delete, put, rows_of
 from consumer.windows.time_panes import Reach
 from consumer.windows.view import View, describe, offsets_of, times_of
 from consumer.windows.window import NO_PANE, Pane, Size, Window
-from miner import PaneTree
-
-Observer = Callable[[float], None]
 
 
 class Due(NamedTuple):
@@ -48,14 +45,13 @@ class Windows:
         schedules: Sequence[Schedule],
         has_offsets: bool,
         rows: Rows,
-        observers: tuple[Observer, Observer] = (lambda _: None, lambda _: None),
+        observe_slide: Callable[[float], None] = lambda seconds: None,
     ) -> None:
-        """`observers` get the seconds of each tree construction, and of each tree update."""
         self._settings = settings
         self._pane_ms = settings.pane_ms
         self._every = [(each.every_panes, each) for each in schedules if each.every_panes]
         self._has_offsets = has_offsets and not self._pane_ms
-        self._observe_construction, self._observe_update = observers
+        self._observe_slide = observe_slide
         self._lock = threading.Lock()
         self._windows: dict[Key, Window] = {}
         self._edits: list[Edit] = []
@@ -118,7 +114,7 @@ class Windows:
     def _fill(self, event: Filled) -> list[Due]:
         key, number = event.key, event.pane
         known = self._windows[key].panes.get(number, NO_PANE) if key in self else NO_PANE
-        trees = self._with_baskets(known.trees, event.lines)  # slow, so outside the lock
+        trees = known.trees_with(event.tree)  # may be slow, so outside the lock
         with self._lock:
             window = self._window(key)
             window.panes[number] = Pane(trees, event.span)
@@ -134,15 +130,6 @@ class Windows:
             if number <= self._reach.last:
                 self._slide(key, window)
             return []
-
-    def _with_baskets(self, trees: tuple[PaneTree, ...], lines: bytes) -> tuple[PaneTree, ...]:
-        """Stragglers get a tree of their own. Trees of like size merge, so a pane has few."""
-        started = time.perf_counter()
-        while trees and len(trees[-1]) <= 2 * lines.count(b"\n"):
-            trees, lines = trees[:-1], trees[-1].lines() + lines
-        trees += (PaneTree.from_lines(lines),)
-        self._observe_construction(time.perf_counter() - started)
-        return trees
 
     def _advance(self, last: int) -> Iterator[Due]:
         """Slide from one due pane to the next, so that a gap of years costs no time."""
@@ -183,7 +170,7 @@ class Windows:
         self.totals.count(window.size, -1)
         window.hold(covered, one_of_many=self._settings.per_key)
         self.totals.count(window.size, +1)
-        self._observe_update(time.perf_counter() - started)
+        self._observe_slide(time.perf_counter() - started)
 
     def _view(self, window: Window) -> View:
         covered = self._covered(window)

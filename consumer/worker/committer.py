@@ -1,4 +1,4 @@
-"""Seals the panes that the input filled, and commits: state, results and offsets as one."""
+"""Slides the windows on to the panes that the input sealed, and commits all as one."""
 
 import threading
 import time
@@ -35,10 +35,10 @@ class Committer:
         self._metrics = metrics = services.metrics
         self._python_turns = services.python_turns
         self._shard, self._store, self._transactions, self._room = shard, store, transactions, room
-        observers = metrics.tree_construction_seconds.observe, metrics.tree_update_seconds.observe
+        observe_slide = metrics.tree_update_seconds.observe
         has_offsets = settings.input.basket_gap_seconds is None
         self.windows = Windows(
-            settings.window, settings.schedule, has_offsets, store.rows, observers
+            settings.window, settings.schedule, has_offsets, store.rows, observe_slide
         )
         self.owed = OwedResults(settings.schedule, store.rows)
         self.moves = Moves(settings.schedule, store.rows)
@@ -56,15 +56,15 @@ class Committer:
 
     def run(self, outbox: Outbox, stopping: threading.Event) -> None:
         while not stopping.is_set():
-            if load := outbox.take(0.1):
-                self.commit(load)
+            if outbox.is_due(0.1):
+                self.commit(outbox)
 
-    def commit(self, load: Load) -> None:
+    def commit(self, outbox: Outbox) -> None:
         # 1. Slide the windows. Those that fall due are mined elsewhere, and come back as answers.
-        if load.changes:
-            is_long = len(load.changes.events) > MANY_EVENTS
-            with self._python_turns.take() if is_long else nullcontext():
-                self.apply(load.changes)
+        if changes := outbox.take_changes():
+            with self._python_turns.take() if len(changes.events) > MANY_EVENTS else nullcontext():
+                self.apply(changes)
+        load = outbox.take_load()  # only now, so that an answer made meanwhile needn't wait
         started = time.perf_counter()
         # 2. Settle the debts that the answers pay, and move the manifest on.
         for answer in load.answers:
@@ -74,12 +74,12 @@ class Committer:
         self._store.manifest.control_offsets |= load.control_offsets
         self._store.manifest.attempt = load.attempt
         # 3. Write it all in one transaction.
-        records = [*self._results(load), *self._dead_letters(load), *self._state()]
+        records = [*self._results(load), *self._dead_letters(changes), *self._state()]
         self._store.committed(self._transactions.commit(records, self._offsets()))
         # 4. Only now has any of it happened.
         load.committed.set()
         self._metrics.publishing_seconds.observe(time.perf_counter() - started)
-        self._count(load)
+        self._count(changes, load)
 
     def apply(self, changes: Changes) -> None:
         self._newly_owed = 0
@@ -100,11 +100,11 @@ class Committer:
             for part in answer.parts
         ]
 
-    def _dead_letters(self, load: Load) -> list[Outgoing]:
+    def _dead_letters(self, changes: Changes | None) -> list[Outgoing]:
         topic, room = self._settings.dead_letter_topic, self._room.dead_letters
         return [
             dead_letter(source, reason, detail or "", topic, room)
-            for source, (reason, detail) in (load.changes.dead_letters if load.changes else ())
+            for source, (reason, detail) in (changes.dead_letters if changes else ())
         ]
 
     def _state(self) -> list[Outgoing]:
@@ -116,9 +116,9 @@ class Committer:
         topic, offsets = self._settings.topics.input, self._store.manifest.offsets
         return [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
 
-    def _count(self, load: Load) -> None:
+    def _count(self, changes: Changes | None, load: Load) -> None:
         metrics = self._metrics
-        if changes := load.changes:
+        if changes:
             metrics.baskets.inc(changes.baskets)
             metrics.expired_keys.inc(sum(isinstance(event, Expired) for event in changes.events))
             for reason, count in changes.skipped.items():

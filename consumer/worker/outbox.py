@@ -15,9 +15,8 @@ FULL_BYTES = 32 * 1024 * 1024
 
 @dataclass(slots=True)
 class Load:
-    """One commit's worth."""
+    """What one commit carries, besides the input's changes."""
 
-    changes: Changes | None = None
     answers: list[Answer] = field(default_factory=list)
     answer_bytes: int = 0
     control_offsets: dict[int, int] = field(default_factory=dict)
@@ -34,15 +33,16 @@ class Outbox:
         self._stopping = stopping
         self._changed = threading.Condition()
         self._load = Load(attempt=attempt)
+        self._changes: Changes | None = None
 
     @property
     def has_room_for_changes(self) -> bool:
-        return self._load.changes is None
+        return self._changes is None
 
     def put_changes(self, changes: Changes) -> None:
         with self._changed:
-            assert self._load.changes is None
-            self._load.changes = changes
+            assert self._changes is None
+            self._changes = changes
             self._commit_within(0)
 
     def put_answer(self, answer: Answer, patience: float) -> None:
@@ -69,16 +69,23 @@ class Outbox:
         while not patience and not load.committed.wait(0.1):
             self._check_running()
 
-    def take(self, seconds: float) -> Load | None:
-        """The load, once something in it is due. None if nothing is within `seconds`."""
+    def is_due(self, seconds: float) -> bool:
+        """Wait up to `seconds` for something to fall due."""
         with self._changed:
             if (due_in := self._load.deadline - time.monotonic()) > 0:
                 self._changed.wait(min(seconds, due_in))
-            return self.take_now() if self._load.deadline <= time.monotonic() else None
+            return self._load.deadline <= time.monotonic()
 
-    def take_now(self) -> Load:
+    def take_changes(self) -> Changes | None:
+        with self._changed:
+            changes, self._changes = self._changes, None
+            return changes
+
+    def take_load(self) -> Load:
         with self._changed:
             load, self._load = self._load, Load(attempt=self._load.attempt)
+            if self._changes:
+                self._commit_within(0)
             self._changed.notify_all()
             return load
 

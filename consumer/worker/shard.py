@@ -25,6 +25,7 @@ from consumer.worker.requests import RequestDesk
 from consumer.worker.scheduling import run_timers
 from consumer.worker.services import Services
 from consumer.worker.source import Source
+from miner import PaneTree
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +123,8 @@ class Shard:
         stored = store.manifest.offsets or source.earliest(partitions)
         offsets = {partition: stored.get(partition, 0) for partition in partitions}
         gap, limit = settings.input.basket_gap_seconds, settings.limits.open_baskets
-        intake = Intake(settings.window, gap, limit, store.rows)
+        seal = self._services.metrics.tree_construction_seconds.time()(PaneTree.from_lines)
+        intake = Intake(settings.window, gap, limit, store.rows, seal)
         for partition, offset in offsets.items():
             intake.add_partition(partition, offset)
         source.start(offsets)
@@ -147,4 +149,4 @@ class Shard:
         crew.join()
         if not crew.error and not self._abandoned.is_set():
             ingestion.cut()
-            committer.commit(outbox.take_now())
+            committer.commit(outbox)

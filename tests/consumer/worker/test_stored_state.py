@@ -168,7 +168,7 @@ def test_keys_that_would_split_a_window_stop_the_worker(deploy):
 
 def test_input_pauses_at_the_memory_limit_and_nothing_is_lost(deploy):
     deployment = deploy(window={"panes": 1, "pane_baskets": 3000}, limits={"window_bytes": 50_000})
-    deployment.send([["a"]] * 2000)
+    deployment.send([["a" * 50]] * 2000)
     worker = deployment.start()
     worker.wait_until(lambda: "over limits.window_bytes" in worker.log(), 180)
     assert deployment.ask(ALL)["status"] == "ok"
