@@ -26,6 +26,7 @@ class Manifest(BaseModel):
     topic_id: str | None = None
     offsets: dict[int, int] = {}
     """For each input partition, the first offset that the state doesn't cover."""
+    control_topic_id: str | None = None
     control_offsets: dict[int, int] = {}
     attempt: Attempt | None = None
     journal: tuple[int, int] = (0, 0)
@@ -33,6 +34,11 @@ class Manifest(BaseModel):
     next_tree: int = 0
     floor: int = 0
     """No record that the state needs lies before this offset of the changelog."""
+
+    def follow_control(self, topic_id: str | None) -> None:
+        """Offsets in one control topic say nothing of another, which is read from its start."""
+        if topic_id != self.control_topic_id:
+            self.control_topic_id, self.control_offsets, self.attempt = topic_id, {}, None
 
     def to_record(self) -> frames.Record:
         data = self.model_dump_json().encode()

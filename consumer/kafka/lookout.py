@@ -29,6 +29,7 @@ class Sighting(NamedTuple):
     topic: Topic
     ends: dict[int, int]
     """For each partition, how far a read_committed reader can get."""
+    control_id: str | None
 
 
 class Lookout:
@@ -69,7 +70,8 @@ class Lookout:
         if topic is None or self._admin.describe(self._settings.changelog_topic) != self._changelog:
             topic = self._look_again()
         ends = end_offsets(reader, name, range(topic.partitions))
-        return Sighting(time.monotonic(), topic, ends)
+        control = self._admin.describe(self._settings.control_topic)
+        return Sighting(time.monotonic(), topic, ends, control.id if control else None)
 
     def _look_again(self) -> Topic:
         """One broker can be behind the others for a moment, so a loss must be seen twice."""

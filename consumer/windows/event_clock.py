@@ -7,10 +7,11 @@ follows then sees the same stream however fast each partition was read.
 import sys
 from bisect import bisect_right
 from collections import defaultdict, deque
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 from time import time_ns
+from typing import NamedTuple
 
 from consumer.settings import WindowSettings
 from consumer.windows.records import NO_TIME, Flaw, Records
@@ -26,6 +27,13 @@ def now() -> int:
     return time_ns() // 1_000_000
 
 
+class Waiting(NamedTuple):
+    records: Records
+    nbytes: int
+    newest_before: int
+    """The lane's newest time before these came."""
+
+
 @dataclass(slots=True)
 class Lane:
     """One partition."""
@@ -35,9 +43,16 @@ class Lane:
     """As `newest`, but never ahead of the clock at reading: one fast clock holds nothing up."""
     silent_seconds: float = 0.0
     idle: bool = False
-    waiting: deque[tuple[Records, int]] = field(default_factory=deque)
+    waiting: deque[Waiting] = field(default_factory=deque)
     waiting_bytes: int = 0
     ahead: bool = False
+    ends: tuple[int, int] = (0, 0)
+    """Where the partition ended at the tick before last, and at the last."""
+
+    def vouched(self) -> int:
+        """The newest time among the records that were there before the last tick looked."""
+        unseen = (run for run in self.waiting if run.records.offsets[-1] >= self.ends[0])
+        return next((run.newest_before for run in unseen), self.newest)
 
 
 class EventClock:
@@ -58,7 +73,7 @@ class EventClock:
             _refuse_impossible_times(records, now)
         for partition, run in _by_partition(records).items():
             lane = self._lanes[partition]
-            times = run.times
+            times, newest_before = run.times, lane.newest
             if not all(run.baskets) or min(times) < late_before:
                 pairs = zip(times, run.baskets, strict=True)
                 times = [time if ok and time >= late_before else NO_TIME for time, ok in pairs]
@@ -70,7 +85,7 @@ class EventClock:
             frontiers = list(accumulate(times, max, initial=lane.frontier))[1:]
             lane.frontier = frontiers[-1]
             size = sum(map(len, run.sources)) + RECORD_BYTES * run.size
-            lane.waiting.append((run._replace(frontiers=frontiers), size))
+            lane.waiting.append(Waiting(run._replace(frontiers=frontiers), size, newest_before))
             lane.waiting_bytes += size
 
     def release(self, until: int) -> Records | None:
@@ -78,8 +93,10 @@ class EventClock:
 
         `until` is the clock's time, or less to take a smaller step.
         """
-        active = [lane.newest for lane in self._lanes.values() if not lane.idle]
-        bound = min([until, *active])
+        active = [lane for lane in self._lanes.values() if not lane.idle]
+        # That the others are idle is old news: a burst may have reached them too, and not yet us.
+        some_idle = len(active) < len(self._lanes)
+        bound = min([until, *(lane.vouched() if some_idle else lane.newest for lane in active)])
         runs = [run for lane in self._lanes.values() for run in _take_through(lane, bound)]
         if active:
             self.watermark = max(self.watermark, bound - self.grace)
@@ -91,14 +108,17 @@ class EventClock:
         merged = Records.join(runs)
         return merged.pick(sorted(range(merged.size), key=merged.frontiers.__getitem__))
 
-    def tick(self, seconds: float, caught_up: Collection[int], now: int) -> None:
-        """Count `seconds` spent connected, after which these partitions had nothing unread."""
+    def tick(
+        self, seconds: float, ends: Mapping[int, int], caught_up: Collection[int], now: int
+    ) -> None:
+        """Count `seconds` spent connected, after which the partitions ended at `ends`."""
         if self._newest != NO_TIME and all(
             lane.idle and partition in caught_up for partition, lane in self._lanes.items()
         ):
             moved = max(self.watermark, self._newest - self.grace) + round(seconds * 1000)
             self.watermark = max(self.watermark, min(moved, now - self.grace))
         for partition, lane in self._lanes.items():
+            lane.ends = lane.ends[1], ends.get(partition, 0)
             lane.silent_seconds += seconds
             quiet = partition in caught_up and lane.silent_seconds >= self._idle_seconds
             lane.idle = quiet and not lane.waiting
@@ -106,16 +126,19 @@ class EventClock:
     def first_waiting(self) -> dict[int, int]:
         """For each partition with waiting records, the offset of the first."""
         lanes = self._lanes.items()
-        return {at: lane.waiting[0][0].offsets[0] for at, lane in lanes if lane.waiting}
+        return {at: lane.waiting[0].records.offsets[0] for at, lane in lanes if lane.waiting}
 
     def next_release(self) -> int:
         """No waiting record is released before the watermark gets this far."""
-        firsts = (lane.waiting[0][0].frontiers[0] for lane in self._lanes.values() if lane.waiting)
+        firsts = (
+            lane.waiting[0].records.frontiers[0] for lane in self._lanes.values() if lane.waiting
+        )
         return min(firsts, default=sys.maxsize) - self.grace
 
     def ahead(self) -> set[int]:
         """The partitions to pause until the others catch up."""
-        share = max(WAITING_BYTES // len(self._lanes), LEAST_LANE_BYTES)
+        active = sum(not lane.idle for lane in self._lanes.values())
+        share = max(WAITING_BYTES // max(active, 1), LEAST_LANE_BYTES)
         for lane in self._lanes.values():
             lane.ahead = lane.waiting_bytes > (share // 2 if lane.ahead else share)
         return {partition for partition, lane in self._lanes.items() if lane.ahead}
@@ -147,12 +170,12 @@ def _by_partition(records: Records) -> dict[int, Records]:
 
 def _take_through(lane: Lane, bound: int) -> list[Records]:
     taken = []
-    while lane.waiting and lane.waiting[0][0].frontiers[0] <= bound:
-        run, size = lane.waiting.popleft()
+    while lane.waiting and lane.waiting[0].records.frontiers[0] <= bound:
+        run, size, newest_before = lane.waiting.popleft()
         ready = bisect_right(run.frontiers, bound)
         taken.append(run.between(0, ready))
         if ready < run.size:
-            lane.waiting.appendleft((run.between(ready, run.size), size))
+            lane.waiting.appendleft(Waiting(run.between(ready, run.size), size, newest_before))
         else:
             lane.waiting_bytes -= size
     return taken

@@ -3,7 +3,7 @@
 import sys
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from consumer.settings import WindowSettings
 from consumer.windows.count_panes import CountPanes
@@ -95,10 +95,11 @@ class Intake:
             self._panes.note_positions(self.read)
         self._admit(records)
 
-    def tick(self, seconds: float, caught_up: Collection[int], now: int) -> None:
-        """Count `seconds` spent connected and reading, after which `caught_up` had no more."""
+    def tick(self, seconds: float, ends: Mapping[int, int], now: int) -> None:
+        """Count `seconds` spent connected, after which the partitions ended at these offsets."""
+        caught_up = {at for at, offset in self.read.items() if at in ends and offset >= ends[at]}
         if self._clock:
-            self._clock.tick(seconds, caught_up, now)
+            self._clock.tick(seconds, ends, caught_up, now)
             self.flow(now)
         if not self._expiry or not (caught_up or self._expiry.has_heard):
             return  # input is held up, so no key can be called quiet

@@ -6,6 +6,7 @@ import time
 
 from consumer.changelog.manifest import Manifest
 from consumer.changelog.shape import require_fit
+from consumer.errors import Outage
 from consumer.kafka.lookout import LOST_AFTER_SECONDS, Sighting
 from consumer.windows.event_clock import now
 from consumer.windows.intake import Intake
@@ -116,14 +117,14 @@ class Ingestion:
         """Check the topic, pick up new partitions, and let connected time pass."""
         settings, read = self._services.settings, self._intake.read
         require_fit(self._manifest, settings, sighting.topic)
+        if sighting.control_id != self._manifest.control_topic_id:
+            raise Outage(f"the control topic {settings.control_topic} was deleted or recreated")
         if not settings.window.per_key:
             for partition in sighting.ends.keys() - read.keys():
                 log.info("partition %d was added to the input", partition)
                 self._intake.add_partition(partition, 0)
                 self._source.start({partition: 0})
         seconds, self._sighting = sighting.at - self._sighting.at, sighting
-        unread = {at: max(sighting.ends.get(at, offset) - offset, 0) for at, offset in read.items()}
-        self.lag = sum(unread.values())
-        if seconds < LOST_AFTER_SECONDS / 2:
-            caught_up = {partition for partition, offsets in unread.items() if not offsets}
-            self._intake.tick(seconds, caught_up, now())
+        self.lag = sum(max(sighting.ends.get(at, 0) - offset, 0) for at, offset in read.items())
+        # A long break between sightings was an outage, which doesn't count as time.
+        self._intake.tick(seconds if seconds < LOST_AFTER_SECONDS / 2 else 0, sighting.ends, now())

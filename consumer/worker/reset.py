@@ -34,17 +34,18 @@ def reset(settings: Settings) -> None:
     shards = shard_count(settings, require_input(admin, settings))
     if changelog.partitions < shards:
         admin.grow(settings.changelog_topic, shards)
-    control = admin.describe(settings.control_topic)
-    with closing(clients.reader()) as reader:
-        partitions = range(control.partitions if control else 0)
-        control_ends = end_offsets(reader, settings.control_topic, partitions) if control else {}
+    skipping_requests = Manifest()
+    if control := admin.describe(settings.control_topic):
+        with closing(clients.reader()) as reader:
+            ends = end_offsets(reader, settings.control_topic, range(control.partitions))
+        skipping_requests = Manifest(control_topic_id=control.id, control_offsets=ends)
 
     give_up = threading.Event()
     timer = threading.Timer(PATIENCE_SECONDS, give_up.set)
     timer.daemon = True
     timer.start()
     for shard in range(max(shards, changelog.partitions)):
-        _wipe(clients, settings, (shard, shards), control_ends, give_up)
+        _wipe(clients, settings, (shard, shards), skipping_requests, give_up)
     timer.cancel()
 
 
@@ -52,7 +53,7 @@ def _wipe(
     clients: Clients,
     settings: Settings,
     place: tuple[int, int],
-    control_ends: dict[int, int],
+    skipping_requests: Manifest,
     give_up: threading.Event,
 ) -> None:
     shard, shards = place
@@ -65,10 +66,11 @@ def _wipe(
         start, end = reader.extent()
         stored = reader.read(start, end)
         # Requests that wait are still answered, if this shard knows which those are.
-        blank = Manifest(control_offsets=control_ends, floor=end)
+        blank = skipping_requests.model_copy(update={"floor": end})
         with suppress(Failure):
             old = Manifest.from_records(stored)
             if old.shape is None or old.shape.get(PARTITIONS, 1) == shards:
+                blank.control_topic_id = old.control_topic_id
                 blank.control_offsets = old.control_offsets
         records = [(key, None) for key in stored.keys() - {manifest.KEY}]
         outgoing = [Outgoing(topic, *record, shard) for record in [*records, blank.to_record()]]

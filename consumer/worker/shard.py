@@ -115,6 +115,8 @@ class Shard:
                 raise Failure(f"a later release wrote {where}: {newer}") from None
         require_fit(store.manifest, self._settings, topic)
         store.manifest.shape, store.manifest.topic_id = shape_of(self._settings, topic), topic.id
+        control = self._services.admin.describe(self._settings.control_topic)
+        store.manifest.follow_control(control.id if control else None)
         return store, fenced_at
 
     def _resume(self, store: Store, source: Source, topic: Topic) -> Intake:

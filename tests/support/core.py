@@ -76,10 +76,10 @@ class Core:
 
     def wait(self, seconds):
         """Stay connected for a while, and read nothing."""
-        caught_up = {at for at, offset in self.intake.read.items() if offset == len(self.log[at])}
+        ends = {partition: len(self.log[partition]) for partition in self.intake.read}
         for _ in range(round(seconds * 2)):
             self.now += 500
-            self.intake.tick(0.5, caught_up, self.now)
+            self.intake.tick(0.5, ends, self.now)
         self.commit()
 
     def commit(self):

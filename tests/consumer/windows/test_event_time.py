@@ -101,6 +101,28 @@ def test_an_idle_partition_holds_no_one_back():
     assert core.seen() == [(FIRST_PANE, [[["a"]]])]
 
 
+def test_a_burst_into_idle_partitions_is_not_late_for_those_that_are_read_last():
+    core = core_of(2)
+    core.wait(20)
+    for seconds in range(100):
+        core.write(["a"], at(seconds), partition=0)
+        core.write(["b"], at(seconds), partition=1)
+    core.read(0)
+    core.wait(3)
+    core.read(1)
+    core.commit()
+    assert (core.baskets, core.dead_letters) == (200, [])
+
+
+def test_a_partition_that_wakes_alone_waits_a_second_at_most():
+    core = core_of(2)
+    core.wait(20)
+    core.send(["a"], at(1))
+    core.send(["b"], at(15))
+    core.wait(1)
+    assert core.seen() == [(FIRST_PANE, [[["a"]]])]
+
+
 def test_a_partition_with_a_backlog_is_never_idle():
     core = core_of(2)
     core.write(["unread"], at(2), partition=1)

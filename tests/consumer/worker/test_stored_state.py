@@ -111,6 +111,20 @@ def test_a_recreated_input_stops_the_worker(deploy):
     assert "deleted and recreated" in stop_message(deployment.start())
 
 
+def test_a_new_control_topic_is_read_from_its_start(deploy):
+    deployment = deploy(window=WINDOW)
+    worker = deployment.start()
+    deployment.ask(ALL)
+    deployment.ask(ALL)
+    assert worker.stop() == 0
+    deployment.control = deployment.broker.create_topic(f"{deployment.name}.other")
+    deployment.configure(topics={"input": deployment.input, "control": deployment.control})
+    waiting = [deployment.request(ALL) for _ in range(3)]
+    deployment.start()
+    deployment.wait_for_results(waiting[-1], 1)
+    assert [result["id"] for result in deployment.results()[2:]] == waiting
+
+
 @pytest.mark.parametrize("policy", ["delete", "compact,delete"])
 def test_a_changelog_that_retention_could_delete_is_refused(deploy, policy):
     deployment = deploy()
