@@ -91,12 +91,13 @@ def restores(worker: WorkerProcess) -> list[tuple[float, int, float]]:
     return found
 
 
-def committed_through(deployment: Deployment, count: int) -> float:
+def committed_through(deployment: Deployment, worker: WorkerProcess, count: int) -> float:
     """Wait until the group has committed this many offsets, and return when that was."""
     with closing(client(deployment, deployment.name)) as reader:
         partitions = partitions_of(reader, deployment.input)
         deadline = time.time() + 600
         while sum(max(each.offset, 0) for each in reader.committed(partitions, 60)) < count:
+            assert worker.running, worker.log()
             assert time.time() < deadline, "the input was never committed"
             time.sleep(0.025)
         return time.time()
@@ -107,7 +108,7 @@ def worker_rate(
 ) -> tuple[float, WorkerProcess]:
     """Messages a second, from a new worker's first shard to its last commit and last result."""
     worker = deployment.start()
-    ended = committed_through(deployment, count)
+    ended = committed_through(deployment, worker, count)
     if results:
         deployment.wait_for_results("top", results)
         ended = max(

@@ -81,7 +81,9 @@ def two_workers(broker: Broker, folder: Path, count: int, rounds: int) -> Iterat
                 worker.wait_until(lambda w=worker, n=share: w.metrics().get("panemine_shards") == n)
             gate.commit_transaction(60)
             started = time.time()
-            rates[workers].append(count / (rig.committed_through(deployment, count) - started))
+            rates[workers].append(
+                count / (rig.committed_through(deployment, worker, count) - started)
+            )
     gain = median(rates[2]) / median(rates[1])
     yield [f"{KEYS:,} keys", rig.thousands(rates[1]), rig.thousands(rates[2]), f"{gain:.2f}x"]
 

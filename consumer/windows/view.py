@@ -9,6 +9,7 @@ from miner import PaneTree, Snapshot, WindowTree
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LAST_TIME = (datetime.max.replace(tzinfo=UTC) - EPOCH) // timedelta(milliseconds=1)
+MOST_WAITING_COUNTS = 2_000_000
 
 Description = dict[str, Any]
 """A result's `window`, as `messages.WindowDescription` defines it."""
@@ -22,6 +23,12 @@ class View(NamedTuple):
     @property
     def snapshot(self) -> Snapshot:
         return self.ready_made or WindowTree(panes=1).hold(self.panes)
+
+    def behind(self, waiting: int) -> "View":
+        """This view, fit to wait behind that many: each snapshot has its own item counts."""
+        if self.ready_made and waiting * self.ready_made.items > MOST_WAITING_COUNTS:
+            return self._replace(ready_made=None)
+        return self
 
 
 def describe(

@@ -82,7 +82,8 @@ class Windows:
         with self._lock:
             match event:
                 case Advanced(last_pane):
-                    return list(self._advance(last_pane))
+                    dues = enumerate(self._advance(last_pane))
+                    return [due._replace(view=due.view.behind(n)) for n, due in dues]
                 case Pending(baskets):
                     for key, pending in baskets.items():
                         self._set_pending(self._window(key), pending)

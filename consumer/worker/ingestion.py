@@ -56,8 +56,7 @@ class Ingestion:
     def run(self, stopping: threading.Event) -> None:
         while not stopping.is_set():
             self.alive_at = time.monotonic()
-            if (sighting := self._services.lookout.sighting) is not self._sighting:
-                self._heed(sighting)
+            sighting = self._services.lookout.sighting
             if self._is_full():
                 time.sleep(0.002)
             elif self._intake.held_back:
@@ -66,6 +65,8 @@ class Ingestion:
                 self._read_for_a_turn()
             else:
                 self._read(WAIT_SECONDS)
+            if sighting is not self._sighting:
+                self._heed(sighting)  # after reading, or a busy partition would never be caught up
             if self._is_time_to_cut():
                 with self._services.python_turns.take():
                     self.cut()

@@ -1,14 +1,16 @@
 """Message keys as the names of windows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from consumer.errors import Failure
 from consumer.kafka.partitioners import HASHES, partition_of
 from consumer.messages import MAX_KEY_BYTES
 from consumer.settings import Settings
-from consumer.windows.records import Flaw, Records
+from consumer.windows.records import Flaw, Key, Records
 
 REMEMBERED_KEYS = 200_000
+WITNESSES = 100
 
 
 def read_key(raw: bytes | None) -> str | Flaw:
@@ -37,7 +39,12 @@ class WindowKeys:
     def __init__(self, settings: Settings, partition: int, partitions: int) -> None:
         self._settings = settings
         self._partition, self._partitions = partition, partitions
+        self._stored: list[str] = []
         self._checked: dict[bytes | None, str] = {}
+
+    def recall(self, stored: Iterable[Key]) -> None:
+        """Take note of the keys that have a window, as evidence of how producers place keys."""
+        self._stored = [key for key in islice(stored, WITNESSES) if key]
 
     def read(self, records: Records, keys: Sequence[bytes | None]) -> None:
         records.keys[:] = map(self._checked.get, keys)
@@ -58,7 +65,7 @@ class WindowKeys:
         chosen = self._settings.window.partitioner
         if (expected := partition_of(key, chosen, self._partitions)) == self._partition:
             return
-        known = [key, *list(self._checked.values())[:100]]
+        known = [key, *self._stored, *islice(self._checked.values(), WITNESSES)]
         fitting = [
             f'window.partitioner = "{partitioner}"'
             for partitioner in HASHES
@@ -70,8 +77,9 @@ class WindowKeys:
         advice = (
             f"{' or '.join(fitting)} fits"
             if fitting
-            else "no partitioner that panemine knows fits: "
-            "do the producers differ, or did the topic's partition count change?"
+            else "no partitioner fits all of this partition's keys, so the producers differ or the "
+            "partition count changed. Mend that, delete the records up to this one, and run "
+            "`panemine reset`"
         )
         raise Failure(
             f"the key {key!r} is on partition {self._partition} of {self._settings.topics.input} "

@@ -106,7 +106,7 @@ class RequestDesk:
         if self._last_attempt and self._last_attempt[:2] == attempt[:2]:
             attempt = self._last_attempt
         if attempt.starts >= FATAL_STARTS:
-            deaths = "the worker died twice while it ran this request, so it isn't run again"
+            deaths = "a worker died or was cut off twice while running this, so it isn't run again"
             return refuse(question, "crashed", deaths)
         if (view := self._windows.view(question.key)) is None:
             return refuse(question, "unknown_key", f"no window has the key {question.key!r}")

@@ -45,9 +45,9 @@ class OwedResults:
 
     def add(self, due: Due) -> Edit:
         """Queue it, and return the edit that records the debt."""
-        number, view = self._next_number, due.view
+        number, view = self._next_number, due.view.behind(len(self))
         self._next_number += 1
-        self._queue.put((number, due, time.monotonic()))
+        self._queue.put((number, due._replace(view=view), time.monotonic()))
         fields = (due.schedule.id, due.key, view.description, list(map(len, view.panes)))
         return put(("owed", number), fields, [tree for pane in view.panes for tree in pane])
 

@@ -78,6 +78,8 @@ class Shard:
             transactions = stack.enter_context(closing(self._transactions(room)))
             store, fenced_at = self._restore(transactions, topic)
             committer = Committer(services, self.number, store, transactions, room)
+            if keys:
+                keys.recall(committer.windows.all_keys())
             intake = self._resume(store, source, topic)
             committer.apply(intake.cut())
             seconds = time.perf_counter() - fenced_at
@@ -125,12 +127,15 @@ class Shard:
         stored = store.manifest.offsets or source.earliest(partitions)
         offsets = {partition: stored.get(partition, 0) for partition in partitions}
         gap, limit = settings.input.basket_gap_seconds, settings.limits.open_baskets
-        seal = self._services.metrics.tree_construction_seconds.time()(PaneTree.from_lines)
-        intake = Intake(settings.window, gap, limit, store.rows, seal)
+        intake = Intake(settings.window, gap, limit, store.rows, self._seal)
         for partition, offset in offsets.items():
             intake.add_partition(partition, offset)
         source.start(offsets)
         return intake
+
+    def _seal(self, lines: bytearray) -> PaneTree:
+        with self._services.metrics.tree_construction_seconds.time():
+            return PaneTree.from_lines(lines)
 
     def _run(
         self,

@@ -1,5 +1,6 @@
 import pytest
 
+from consumer.windows import view
 from tests.support.core import Core
 
 
@@ -31,6 +32,16 @@ def test_every_panes_counts_from_the_first_pane():
     for _ in range(9):
         core.send(["a"])
     assert [last for last, _ in core.seen()] == [2, 5, 8]
+
+
+def test_windows_that_wait_in_numbers_do_not_each_keep_their_item_counts(monkeypatch):
+    monkeypatch.setattr(view, "MOST_WAITING_COUNTS", 50)
+    core = Core(panes=30, pane_seconds=1, grace_seconds=0)
+    core.send(list("abcdefghij"), 0)
+    core.send(["z"], 30_000)
+    views = [due.view for due in core.published]
+    assert [each.snapshot.items for each in views] == [10] * 30
+    assert sum(each.ready_made is not None for each in views) <= 7
 
 
 def test_a_window_can_shrink_and_grow():

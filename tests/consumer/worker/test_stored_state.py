@@ -6,6 +6,7 @@ import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
+from consumer.kafka.partitioners import partition_of
 from tests.support.deployment import Deployment, stop_message, wait_for_baskets
 from tests.support.processes import PANEMINE, wait_for
 
@@ -178,6 +179,22 @@ def test_keys_that_would_split_a_window_stop_the_worker(deploy):
     worker.wait_until(lambda: worker.metrics().get("panemine_pending_baskets") == 8, 180)
     add_partitions(deployment, 5)
     assert "had 4 partitions and now has 5" in stop_message(worker)
+
+
+def test_one_stray_key_does_not_argue_against_the_stored_ones(deploy):
+    deployment = deploy(2, window=WINDOW | {"per_key": True})
+    for key in range(40):
+        deployment.send([["a"]], key=str(key))
+    worker = deployment.start()
+    wait_for_baskets(worker, 40)
+    assert worker.stop() == 0
+    stray = next(
+        key
+        for key in "klmnopqr"
+        if partition_of(key, "consistent_random", 2) != partition_of(key, "murmur2_random", 2)
+    )
+    deployment.send([["a"]], key=stray, partition=partition_of(stray, "consistent_random", 2))
+    assert "no partitioner fits" in stop_message(deployment.start())
 
 
 def test_input_pauses_at_the_memory_limit_and_nothing_is_lost(deploy):
