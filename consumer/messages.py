@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import orjson
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from miner import LimitExceeded, Query
 
@@ -25,6 +25,8 @@ Trigger = Literal["request", "schedule"]
 ErrorCode = Literal[
     "bad_request", "unknown_key", "limit_exceeded", "overloaded", "crashed", "internal"
 ]
+# An integer is its text. Other numbers are refused: one of over 64 bits arrives rounded.
+Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 
 
@@ -35,11 +37,11 @@ class Message(BaseModel):
 class Request(Message):
     """A message on the control topic."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid")
 
-    id: str = Field(min_length=1, max_length=MAX_ID_LENGTH)
+    id: Name = Field(min_length=1, max_length=MAX_ID_LENGTH)
     """Comes back as the result's `id` and Kafka key."""
-    key: str | None = Field(None, max_length=MAX_KEY_BYTES)
+    key: Name | None = Field(None, max_length=MAX_KEY_BYTES)
     """Picks the window when `per_key` is on."""
     query: Query
     weights: dict[str, Weight] | None = None

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import orjson
@@ -24,6 +25,7 @@ Parse = Callable[[Any], Any]
 
 log = logging.getLogger(__name__)
 
+ITEMS = itemgetter("items")
 RECORDS_KEPT_FOR_WARNING = 20
 LONG_INTEGER = re.compile(rb"\d{19}")
 REGISTRY_MAGIC = b"\x00"
@@ -107,7 +109,7 @@ class Decoder:
         decoded.baskets, refused = miner.pack(item_lists)
         for place, reason in refused.items():
             decoded.refuse(place, reason)
-        if decoded.baskets.count(b"") > len(decoded.skipped) + len(decoded.unreadable):
+        if not all(decoded.baskets):
             for place in [place for place, basket in enumerate(decoded.baskets) if not basket]:
                 decoded.skip(place, "empty")
         if path := self._time:
@@ -178,10 +180,10 @@ def _why_unparsed(value: bytes, error: ValueError) -> str:
 
 def _default_lists(records: list[Any], decoded: Decoded) -> list[Any]:
     try:
-        lists = [record if type(record) is list else record["items"] for record in records]
-        if set(map(type, lists)) == {list}:
+        lists = records.copy() if type(records[0]) is list else list(map(ITEMS, records))
+        if list(map(type, lists)).count(list) == len(lists):
             return lists
-    except (KeyError, TypeError):
+    except (LookupError, TypeError):
         pass
     lists = [record.get("items", 0) if type(record) is dict else record for record in records]
     for place, items in enumerate(lists):

@@ -31,6 +31,7 @@ def test_bad_requests_get_errors_that_name_the_cause(deploy):
         ([1], None, "a JSON object"),
         ({"query": TOP}, None, "id: Field required"),
         ({"id": "x" * 300, "query": TOP}, None, "id: "),
+        ({"id": 10**22 + 1, "query": TOP}, None, "id: Input should be a valid string"),
         ({"id": 7, "query": {"kind": "best"}}, "7", "kind"),
         ({"id": "r", "query": {"kind": "closed", "min_support": 10}}, "r", "min_count"),
         ({"id": "r", "query": TOP, "reply_to": "elsewhere"}, "r", "reply_to"),
