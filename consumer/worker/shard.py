@@ -78,10 +78,10 @@ class Shard:
             transactions = stack.enter_context(closing(self._transactions(room)))
             store, fenced_at = self._restore(transactions, topic)
             committer = Committer(services, self.number, store, transactions, room)
-            if keys:
-                keys.recall(committer.windows.all_keys())
             intake = self._resume(store, source, topic)
             committer.apply(intake.cut())
+            if keys:
+                keys.recall(committer.windows.all_keys())
             seconds = time.perf_counter() - fenced_at
             services.metrics.restore_seconds.observe(seconds)
             baskets = committer.windows.totals.baskets + committer.windows.totals.pending
