@@ -20,7 +20,7 @@ from consumer.worker.services import Services
 
 log = logging.getLogger(__name__)
 
-BATCH_RECORDS = 400  # larger batches fall out of the processor's cache
+BATCH_RECORDS = 250  # larger batches fall out of the processor's cache
 REGISTRY_RETRY_SECONDS = 2.0
 # The client would go on past the batch that it can't read.
 UNREADABLE_BATCH = {
