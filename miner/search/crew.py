@@ -32,7 +32,7 @@ class Crew:
         self._helpers: list[Future[None]] = []
         self._failures: list[BaseException] = []
         self._idle = threads_to_use
-        # Spent since a thread fell idle. What is sure to come counts, so a long walk splits at once.
+        # Spent since a thread fell idle. What is sure to come counts, so long walks split at once.
         self._effort = len(root.holders) * _EFFORT_OF_A_HOLDER
 
     def run(self, walker: Walker) -> None:
