@@ -19,9 +19,9 @@ log = logging.getLogger(__name__)
 
 WAIT_SECONDS = 0.02
 TURN_SECONDS = 0.02
-COMMIT_SECONDS = 0.05
-LONGEST_COMMIT_SECONDS = 1.0
-LONGEST_BACKLOG_COMMIT_SECONDS = 5.0
+# The least and the most between two cuts. In a backlog, results are old news either way.
+CUT_SECONDS = (0.05, 1.0)
+BACKLOG_CUT_SECONDS = (0.25, 5.0)
 CUT_COST_FACTOR = 50  # with many keys a cut is dear, so cuts come less often
 # Reading waits once this much is uncommitted.
 MOST_RECORDS = 1_000_000
@@ -80,7 +80,7 @@ class Ingestion:
         self._outbox.put_changes(changes)
         self._handed_over, self._records, self._bytes = changes.positions, 0, 0
         cost = (time.thread_time() - started) * self._services.running_shards
-        self._cut_at, self._pause = time.monotonic(), max(COMMIT_SECONDS, CUT_COST_FACTOR * cost)
+        self._cut_at, self._pause = time.monotonic(), CUT_COST_FACTOR * cost
 
     def _read_for_a_turn(self) -> None:
         with self._services.python_turns.take():
@@ -104,10 +104,8 @@ class Ingestion:
 
     def _is_time_to_cut(self) -> bool:
         if not self._is_full():
-            longest = (
-                LONGEST_BACKLOG_COMMIT_SECONDS if self._has_backlog else LONGEST_COMMIT_SECONDS
-            )
-            if time.monotonic() - self._cut_at < min(self._pause, longest):
+            least, most = BACKLOG_CUT_SECONDS if self._has_backlog else CUT_SECONDS
+            if time.monotonic() - self._cut_at < min(max(self._pause, least), most):
                 return False
             if not self._intake.has_news and self._intake.positions() == self._handed_over:
                 self._records = self._bytes = 0  # the event clock has them, and bounds them

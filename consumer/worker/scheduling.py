@@ -15,6 +15,7 @@ from consumer.worker.answering import Answerer, Question
 from consumer.worker.outbox import Outbox
 
 PATIENCE_SECONDS = 0.05
+BACKLOG_PATIENCE_SECONDS = 0.25
 
 
 class OwedResults:
@@ -58,7 +59,9 @@ class OwedResults:
                 question = Question(schedule.id, key, schedule.query, since, schedule)
                 answer = answerer.answer(question, view, "every_panes")
                 answer.edits.append(delete(("owed", number)))
-                outbox.put_answer(answer, PATIENCE_SECONDS)
+                outbox.put_answer(
+                    answer, BACKLOG_PATIENCE_SECONDS if len(self) else PATIENCE_SECONDS
+                )
 
 
 def run_timers(

@@ -51,6 +51,11 @@ class Worker:
     def ready(self) -> bool:
         return self._why_unready() is None
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether it has gone to join the group. Until then it has nothing to finish."""
+        return self._serving is not None or self._preparing == "stopping"
+
     def stop(self) -> None:
         """Takes no lock, so a signal handler may call it."""
         self._told_to_stop = True
