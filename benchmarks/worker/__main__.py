@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import markdown_table
-from benchmarks.worker import against_quix, throughput, waiting
+from benchmarks.worker import against_quix, interfaces, throughput, waiting
 from tests.support.brokers import any_broker
 
 SECTIONS = {
@@ -15,13 +15,14 @@ SECTIONS = {
     "two-workers": (throughput.two_workers, ["job", "one worker", "two workers", "gain"]),
     "quix": (against_quix.same_job, against_quix.HEADER),
     "answers": (waiting.answers, waiting.ANSWER_HEADER),
+    "interfaces": (interfaces.each_kind, interfaces.HEADER),
     "restore": (waiting.restore, waiting.RESTORE_HEADER),
     "takeover": (waiting.takeover, waiting.TAKEOVER_HEADER),
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.worker", description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
-parser.add_argument("--messages", type=int, default=4_000_000)
+parser.add_argument("--messages", type=int, default=3_000_000)
 parser.add_argument("--rounds", type=int, default=3)
 options = parser.parse_args()
 if unknown := set(options.sections) - SECTIONS.keys():

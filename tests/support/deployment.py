@@ -137,6 +137,12 @@ class Deployment(ExitStack):
 ANY_TIME = {"retention_ms": -1, "message_timestamp_after_max_ms": 2**62}
 
 
+def query_options(query):
+    return [
+        word for name, value in query.items() for word in (f"--{name.replace('_', '-')}", value)
+    ]
+
+
 def header(message, name):
     return dict(message.headers())[f"panemine.{name}"].decode()
 

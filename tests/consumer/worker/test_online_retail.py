@@ -9,19 +9,13 @@ import pytest
 
 from tests.support.commands import panemine
 from tests.support.datasets import dataset
-from tests.support.deployment import wait_for_baskets
+from tests.support.deployment import query_options, wait_for_baskets
 from tests.support.processes import wait_for
 
 SCHEDULES = {
     "closed": {"kind": "closed", "top_k": 200, "min_length": 2},
     "weighted": {"kind": "weighted", "min_weighted_support": 0.6, "max_length": 3},
 }
-
-
-def options(query):
-    return [
-        word for name, value in query.items() for word in (f"--{name.replace('_', '-')}", value)
-    ]
 
 
 def joined(deployment, id, count):
@@ -61,7 +55,9 @@ def test_requests_give_the_known_answers_and_schedules_equal_mine(deploy):
     for id, query in SCHEDULES.items():
         window = ["--panes", 4, "--pane-baskets", 4990]
         weights = ["--weights", prices] if id == "weighted" else []
-        mined = panemine("mine", invoices, "--json", *window, *weights, *options(query)).results()
+        mined = panemine(
+            "mine", invoices, "--json", *window, *weights, *query_options(query)
+        ).results()
         for ours, theirs in zip(joined(deployment, id, 4), mined, strict=True):
             assert ours["patterns"] == theirs["patterns"] != []
             assert ours["window"]["offsets"] == theirs["window"]["offsets"]
@@ -96,6 +92,8 @@ def test_raw_lines_give_the_patterns_of_their_invoices(deploy, tmp_path, by_key)
 
     query = {"kind": "closed", "min_count": 3}
     (result,) = joined(deployment, deployment.request(query), 1)
-    (mined,) = panemine("mine", tmp_path / "invoices.jsonl", "--json", *options(query)).results()
+    (mined,) = panemine(
+        "mine", tmp_path / "invoices.jsonl", "--json", *query_options(query)
+    ).results()
     assert result["patterns"] == mined["patterns"]
     assert (result["window"]["baskets"], result["total"] > 1000) == (len(invoices), True)
