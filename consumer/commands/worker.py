@@ -1,15 +1,19 @@
 """`panemine worker`."""
 
+import logging
+import os
 import signal
 
 from consumer.commands.options import Config, settings_from
 from consumer.telemetry.logs import configure_logging
 
+log = logging.getLogger(__name__)
+
 
 def worker(*, config: Config = None) -> None:
     """Mine the input topic: run the schedule and answer requests, until SIGTERM or Ctrl-C."""
-    # Until there is a worker to stop, there is nothing to finish. Process 1 would ignore SIGTERM.
-    signal.signal(signal.SIGTERM, _leave)
+    signal.signal(signal.SIGTERM, _leave)  # process 1 would ignore it
+    signal.signal(signal.SIGINT, _leave)
     settings = settings_from(config)
     configure_logging(settings)
 
@@ -18,6 +22,8 @@ def worker(*, config: Config = None) -> None:
     running = Worker(settings)
 
     def stop(*_: object) -> None:
+        if not running.has_begun:
+            _leave()
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C doesn't wait
         running.stop()
 
@@ -27,4 +33,6 @@ def worker(*, config: Config = None) -> None:
 
 
 def _leave(*_: object) -> None:
-    raise SystemExit(0)
+    """A starting worker has nothing to finish, and the compiler could swallow an exception."""
+    log.info("stopped")
+    os._exit(0)
