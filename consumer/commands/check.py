@@ -61,13 +61,14 @@ class Checkup:
         self._clients = Clients(settings)
         self._decoder = Decoder(settings.input, settings.topics.input, warn=False)
         self._partitions: dict[str, list[int]] = {}
-        self._say("ok", f"settings: {settings.name}, {counted(len(settings.schedule), 'schedule')}")
 
     def topics(self) -> list[int]:
         """Gives the input's partitions."""
         settings = self._settings
         own = [*settings.plain_topics, settings.changelog_topic, settings.weights.topic]
-        with closing(self._clients.reader()) as reader:
+        with closing(self._clients.reader()) as reader:  # the client is what checks [kafka]
+            schedules = counted(len(settings.schedule), "schedule")
+            self._say("ok", f"settings: {settings.name}, {schedules}")
             for topic in filter(None, [settings.topics.input, *own]):
                 self._partitions[topic] = partitions_of(self._clients, reader, topic)
         self._say("ok", f"broker: {self._clients.servers}")

@@ -113,7 +113,9 @@ def _await(
                     raise Failure(f"the broker at {clients.servers} has gone away. {later}")
                 continue
             if _has_no_worker(settings, clients):
-                raise Failure(f"no worker named {settings.name} is running. {later}")
+                raise Failure(
+                    f"no worker named {settings.name} is running, or it is still starting. {later}"
+                )
             if waited > limit:
                 raise Failure(f"no answer in {limit:g} s: raise --wait-seconds. {later}")
     return answer

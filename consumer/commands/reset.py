@@ -8,6 +8,8 @@ from cyclopts import Parameter
 from consumer.commands import terminal
 from consumer.commands.options import Config, settings_from
 from consumer.errors import Failure
+from consumer.kafka.admin import KafkaAdmin
+from consumer.kafka.clients import Clients
 
 
 def reset(*, config: Config = None, yes: Annotated[bool, Parameter(alias="-y")] = False) -> None:
@@ -29,4 +31,7 @@ def reset(*, config: Config = None, yes: Annotated[bool, Parameter(alias="-y")] 
     from consumer.worker.reset import reset as forget  # loads numba
 
     forget(settings)
-    terminal.write(f"Forgot the stored window of {settings.name}.")
+    if KafkaAdmin(Clients(settings)).describe(settings.changelog_topic):
+        terminal.write(f"Forgot the stored window of {settings.name}.")
+    else:
+        terminal.write(f"{settings.name} has no stored window.")

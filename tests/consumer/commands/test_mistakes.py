@@ -1,15 +1,18 @@
 """The usual first mistakes, and the usual ways of stopping a command."""
 
+import ctypes
 import io
 import json
 import signal
 import socket
 import subprocess
+import time
 from subprocess import PIPE
 
 import pytest
 
 from consumer.commands import topics
+from consumer.commands.interrupts import interruptible
 from tests.support.commands import Site, panemine
 from tests.support.processes import PANEMINE, Process, WorkerProcess, free_port
 
@@ -45,7 +48,9 @@ def test_no_broker(config, command, monkeypatch):
 )
 def test_a_wrong_setting(config, line, message):
     config.write_text(config.read_text() + line)
-    refusal = panemine("check", "--config", config).refusal(2)
+    outcome = panemine("check", "--config", config)
+    refusal = outcome.refusal(2)
+    assert not outcome.out
     assert message in refusal
     assert "hunter2" not in refusal
 
@@ -73,6 +78,11 @@ def test_reset_deletes_nothing_without_a_yes(config, monkeypatch):
     )
 
 
+def test_reset_says_when_a_name_has_nothing_stored(kafka, tmp_path):
+    site = Site(kafka, tmp_path)
+    assert site.run("reset", "--yes") == (0, f"{site.name} has no stored window.\n", "")
+
+
 def test_a_port_in_use(config):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = {"PANEMINE_METRICS__PORT": taken.getsockname()[1]}
@@ -87,6 +97,39 @@ def test_ctrl_c_stops_a_worker_that_waits_for_its_broker(config):
         worker.signal(signal.SIGINT)
         assert worker.wait() == 0
         assert "Traceback" not in worker.log()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_worker_stops_without_finishing_its_first_compile(kafka, tmp_path, number):
+    cache = tmp_path / "kernels"
+    with WorkerProcess(Site(kafka, tmp_path).config, {"NUMBA_CACHE_DIR": cache}) as worker:
+        worker.wait_until(lambda: "Compiling" in worker.log(), 180)
+        worker.signal(number)
+        assert worker.wait(180) == 0
+        assert json.loads(worker.log().splitlines()[-1])["message"] == "stopped"
+    assert not list(cache.rglob("walk.*")), "it went on to compile the search"
+
+
+def test_an_interrupt_that_a_callback_swallows_comes_again():
+    callback = ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))
+
+    def compile_for_long():
+        callback()
+        time.sleep(30)
+
+    with pytest.raises(KeyboardInterrupt), interruptible(signal.SIGINT):
+        compile_for_long()
+
+
+def test_an_interrupt_that_becomes_another_error_is_still_one():
+    def load():
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            raise ImportError("as a C extension reports it") from None
+
+    with pytest.raises(KeyboardInterrupt), interruptible(signal.SIGINT):
+        load()
 
 
 def test_watch_says_when_the_broker_goes_and_ends_at_ctrl_c(own_kafka, tmp_path):

@@ -86,4 +86,5 @@ def test_no_worker_has_ever_run(kafka, tmp_path):
 def test_no_worker_is_running(deserted, monkeypatch):
     monkeypatch.setattr(request, "NO_WORKER_SECONDS", 0.1)
     refusal = deserted.run("request", *BEST, "--id", "r1").refusal(1)
-    assert f"no worker named {deserted.name} is running. Request r1 stays queued" in refusal
+    assert f"no worker named {deserted.name} is running, or it is still starting" in refusal
+    assert "Request r1 stays queued" in refusal
