@@ -5,11 +5,17 @@ import time
 
 from miner.errors import Cancelled, LimitExceeded
 from miner.limits import MAX_SEARCH_BYTES
+from miner.machine.compiling import seconds_compiling
 from miner.machine.threads import usable_cores
 from miner.query import Query
 
 # Waking a thread for less work than this costs more than it saves.
 _THREAD_WORTH_NANOSECONDS = 400_000
+
+
+def _clock() -> float:
+    """It stands still while kernels compile, which a first query must not be charged for."""
+    return time.monotonic() - seconds_compiling()
 
 
 class Budget:
@@ -27,7 +33,7 @@ class Budget:
         self.threads = threads or usable_cores()
         self.max_bytes = max_bytes
         self._query, self._cancel = query, cancel
-        self._deadline = time.monotonic() + query.timeout_seconds
+        self._deadline = _clock() + query.timeout_seconds
 
     def threads_for(self, nanoseconds: float) -> int:
         """How many threads are worth using for about this much work."""
@@ -36,7 +42,7 @@ class Budget:
     def check_time(self) -> None:
         if self._cancel is not None and self._cancel.is_set():
             raise Cancelled("the query was cancelled")
-        if time.monotonic() > self._deadline:
+        if _clock() > self._deadline:
             seconds = self._query.timeout_seconds
             raise self.refusal(f"mining took longer than timeout_seconds ({seconds:g})")
 

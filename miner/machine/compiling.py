@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from numba.core import caching, event
 from numba.misc.appdirs import AppDirs
 from numpy.typing import NDArray
 
@@ -30,6 +30,13 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,
     "pipeline_class": KernelCompiler,
 }
+_COMPILER_TIME = event.TimingListener()
+event.register("numba:compiler_lock", _COMPILER_TIME)
+
+
+def seconds_compiling() -> float:
+    """How long this process has spent compiling kernels, or loading them from the cache."""
+    return float(_COMPILER_TIME.duration) if _COMPILER_TIME.done else 0.0
 
 
 def kernel(function: Function) -> Function:

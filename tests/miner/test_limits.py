@@ -6,12 +6,15 @@ Deadlines are generous: they tell "at once" from "never", and measure nothing.
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from random import Random
 
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 
 from miner import Cancelled, LimitExceeded, Query
+from miner.budget import Budget
 from tests.miner.helpers import counts, mine, names, tree_of
 
 PATIENCE = 10
@@ -168,3 +171,13 @@ def test_endless_queries_hold_up_no_other_and_can_be_cancelled(noise, pool, canc
     for query in stuck:
         with pytest.raises(Cancelled):
             query.result(PATIENCE)
+
+
+def test_time_spent_compiling_is_not_charged_to_a_query():
+    budget = Budget(Query(kind="closed", top_k=1, timeout_seconds=1), None, None, None)
+    with global_compiler_lock:
+        time.sleep(1.1)
+    budget.check_time()
+    time.sleep(1.1)
+    with pytest.raises(LimitExceeded, match="timeout_seconds"):
+        budget.check_time()
