@@ -14,11 +14,12 @@ from consumer.commands import terminal
 from consumer.commands.options import Config, settings_from
 from consumer.commands.results import pattern_text
 from consumer.commands.terminal import counted
-from consumer.commands.topics import newest_records, no_input_topic, partitions_of
+from consumer.commands.topics import newest_records, partitions_of
 from consumer.errors import Failure
 from consumer.kafka.admin import KafkaAdmin
 from consumer.kafka.clients import Clients
 from consumer.kafka.partitioners import HASHES, partition_of
+from consumer.kafka.topics import no_input_topic
 from consumer.reading.decoder import Decoded, Decoder
 from consumer.reading.fields import describe_paths
 from consumer.reading.times import TimeReader

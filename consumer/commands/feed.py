@@ -9,9 +9,10 @@ from consumer.commands import terminal
 from consumer.commands.options import Config, Data, settings_from
 from consumer.commands.reading import AS_IT_STANDS, FileFlags, open_baskets
 from consumer.commands.sending import Sender
-from consumer.commands.topics import no_input_topic, partitions_of
+from consumer.commands.topics import partitions_of
 from consumer.errors import BadSettings, Failure
 from consumer.kafka.clients import Clients
+from consumer.kafka.topics import no_input_topic
 from consumer.reading.batches import Batch
 from consumer.reading.files import BasketFile
 from consumer.reading.writing import Encoder, Unwritable

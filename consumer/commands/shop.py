@@ -11,10 +11,11 @@ from consumer.commands import terminal
 from consumer.commands.interrupts import until_stopped
 from consumer.commands.options import Config, Seconds, settings_from
 from consumer.commands.sending import Sender
-from consumer.commands.topics import never_ran, no_input_topic, partitions_of
+from consumer.commands.topics import never_ran, partitions_of
 from consumer.demo.shop import PRICES
 from consumer.demo.trading import Trading
 from consumer.kafka.clients import Clients
+from consumer.kafka.topics import no_input_topic
 
 TICK_SECONDS = 0.05
 

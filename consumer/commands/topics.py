@@ -35,12 +35,6 @@ def partitions_of(clients: Clients, client: Consumer | Producer, topic: str) -> 
     return sorted(found.topics[topic].partitions)
 
 
-def no_input_topic(settings: Settings) -> Failure:
-    return Failure(
-        f"the input topic {settings.topics.input} doesn't exist: create it, or check topics.input"
-    )
-
-
 def never_ran(settings: Settings, topic: str) -> Failure:
     return Failure(
         f"the topic {topic} doesn't exist, so no worker named {settings.name} has run here: "

@@ -28,12 +28,15 @@ class Room(NamedTuple):
     dead_letters: int
 
 
+def no_input_topic(settings: Settings) -> Failure:
+    return Failure(
+        f"the input topic {settings.topics.input} doesn't exist: create it, or check topics.input"
+    )
+
+
 def require_input(admin: Admin, settings: Settings) -> Topic:
     if (topic := admin.describe(settings.topics.input)) is None:
-        raise Failure(
-            f"the input topic {settings.topics.input} doesn't exist: "
-            "create it, or correct topics.input"
-        )
+        raise no_input_topic(settings)
     return topic
 
 

@@ -1,14 +1,13 @@
 """A window at one moment: what to mine, and what a result says of it."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any, NamedTuple
 
+from consumer.reading.times import EPOCH, LATEST_MS
 from consumer.windows.events import Span
 from miner import PaneTree, Snapshot, WindowTree
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-LAST_TIME = (datetime.max.replace(tzinfo=UTC) - EPOCH) // timedelta(milliseconds=1)
 MOST_WAITING_COUNTS = 2_000_000
 
 Description = dict[str, Any]
@@ -70,7 +69,7 @@ def offsets_of(spans: Sequence[Span]) -> dict[str, list[int]]:
 
 def iso_time(time: int) -> str | None:
     """None for a timestamp that is missing, or that no calendar has."""
-    if not 0 <= time <= LAST_TIME:
+    if not 0 <= time <= LATEST_MS:
         return None
     moment = EPOCH + timedelta(milliseconds=time)
     precision = "milliseconds" if moment.microsecond else "seconds"
