@@ -1,11 +1,13 @@
 """A window at one moment, and the queries on it."""
 
 import threading
+import traceback
 from collections.abc import Mapping
 
 import numpy as np
 
 from miner.budget import Budget
+from miner.errors import Cancelled, LimitExceeded
 from miner.kinds.contrast import mine_contrast
 from miner.kinds.counted import mine_counted
 from miner.kinds.rules import mine_rules
@@ -48,6 +50,19 @@ class Snapshot:
         limits, or if its JSON would be over `max_bytes`; and Cancelled once `cancel` is set.
         """
         budget = Budget(query, cancel, max_bytes, threads)
+        try:
+            return self._answer(query, weights, default_weight, budget)
+        except (LimitExceeded, Cancelled) as error:
+            traceback.clear_frames(error.__traceback__)  # or the error keeps the search's memory
+            raise
+
+    def _answer(
+        self,
+        query: Query,
+        weights: Weights | Mapping[str, float] | None,
+        default_weight: float | None,
+        budget: Budget,
+    ) -> Result:
         budget.check_time()
         scope = Scope(self.forest, self.vocabulary, self.counts, self.baskets, budget)
         scope = scope.newest(query.last_panes)

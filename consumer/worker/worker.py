@@ -1,6 +1,5 @@
 """The worker's life: get ready, serve the group until told to stop, and leave cleanly."""
 
-import gc
 import logging
 import time
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from consumer.settings import Settings
 from consumer.telemetry.metrics import Metrics
 from consumer.telemetry.server import serve
 from consumer.worker.crew import Crew
+from consumer.worker.garbage import collect_garbage
 from consumer.worker.gauges import take_stock
 from consumer.worker.services import Services
 from consumer.worker.shards import Shards
@@ -29,7 +29,6 @@ Value = TypeVar("Value")
 log = logging.getLogger(__name__)
 
 STUCK_SECONDS = 60.0
-YOUNG_OBJECTS = 50_000
 
 
 class Worker:
@@ -105,9 +104,7 @@ class Worker:
         load_kernels()
         while not self._weights.loaded.wait(0.1):
             self._check_running()
-        # Decoding makes many short-lived objects, and the collector would keep visiting them.
-        gc.freeze()
-        gc.set_threshold(YOUNG_OBJECTS)
+        self._crew.start("garbage", partial(collect_garbage, self._crew.stopping))
 
     def _serve(self, shards: Shards, services: Services) -> None:
         self._alive_at = time.monotonic()

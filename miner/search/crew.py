@@ -46,8 +46,11 @@ class Crew:
                 helper.result()
             except BaseException as interruption:
                 self._failures.append(interruption)
-        if self._failures:
-            raise self._failures[0]
+        try:
+            if self._failures:
+                raise self._failures[0]
+        finally:
+            self._failures.clear()  # their tracebacks lead back here, and to all the walk's arrays
 
     def _work(self, walker: Walker) -> None:
         try:

@@ -3,11 +3,14 @@
 Deadlines are generous: they tell "at once" from "never", and measure nothing.
 """
 
+import gc
 import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from random import Random
 
 import pytest
@@ -181,3 +184,26 @@ def test_time_spent_compiling_is_not_charged_to_a_query():
     time.sleep(1.1)
     with pytest.raises(LimitExceeded, match="timeout_seconds"):
         budget.check_time()
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("kind", ["frequent", "rules"])
+def test_a_refused_query_frees_its_memory_without_the_garbage_collector(kind, threads):
+    tree = tree_of([names(40)] * 2)
+    query = Query(kind=kind, min_count=1, max_patterns=100_000, max_length=5)
+
+    def refuse():
+        with suppress(LimitExceeded):
+            tree.mine(query, threads=threads)
+            pytest.fail("it should have been refused")
+
+    refuse()
+    gc.disable()
+    tracemalloc.start()
+    try:
+        refuse()
+        held, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held < peak / 20
