@@ -42,7 +42,8 @@ def audit(deployment, records, last_panes, window_of):
     assert sum(map(len, last_panes.values())) >= 10, "too little traffic to prove anything"
     for key in scheduled.keys() | last_panes.keys():
         published = [result["window"]["last_pane"] for result in scheduled[key]]
-        assert published == list(last_panes[key]), "a gap, a repeat or a wrong order"
+        due = list(last_panes[key])
+        assert published == due, f"a gap, a repeat or a wrong order: {published}, not {due}"
         _audit_moves(scheduled[key])
     for result in results:
         if result["status"] == "ok":

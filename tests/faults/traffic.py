@@ -54,6 +54,8 @@ class Traffic:
     def __exit__(self, *_):
         self._done.set()
         self._thread.join()
+        # A commit returns before readers can see it. A successor starts only once they can.
+        self._start_producer(120)
 
     def seal_everything(self):
         """One far later record on each partition. Returns its time."""
@@ -79,11 +81,14 @@ class Traffic:
                 self._producer = None  # the broker is away; what counts is what `read_back` finds
                 time.sleep(0.2)
 
+    def _start_producer(self, seconds):
+        upstream = {"transactional.id": f"{self._deployment.name}-upstream"}
+        self._producer = self._deployment.new_producer(**upstream)
+        self._producer.init_transactions(seconds)
+
     def _transaction(self):
         if self._producer is None:
-            upstream = {"transactional.id": f"{self._deployment.name}-upstream"}
-            self._producer = self._deployment.new_producer(**upstream)
-            self._producer.init_transactions(10)
+            self._start_producer(10)
         aborted = self._random.random() < 0.2
         self._producer.begin_transaction()
         for _ in range(self._random.randint(1, 40)):
