@@ -5,7 +5,6 @@ generation, sent with the offsets, shuts out a worker that has lost its place in
 """
 
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -17,8 +16,6 @@ from consumer.kafka.errors import explain
 from miner import Cancelled
 
 CALL_SECONDS = 2.0  # a call that times out is resumed, so this only sets how soon we can give up
-REBALANCE_TRIES = 5
-REBALANCING = {KafkaError.ILLEGAL_GENERATION, KafkaError.REBALANCE_IN_PROGRESS}
 
 Headers = list[tuple[str, str | bytes | None]]
 
@@ -68,23 +65,20 @@ class Transactions:
             raise explain(error.args[0], "start transactions") from None
 
     def commit(self, records: Sequence[Outgoing], offsets: list[TopicPartition]) -> int:
-        """Write all of it or none. Returns the offset of the last record."""
-        for tries_left in reversed(range(REBALANCE_TRIES)):
-            try:
-                self._write(records, offsets)
-                break
-            except KafkaException as failure:
-                # A rebalance that leaves us the shard only needs the same records again. The
-                # abort succeeds only if nobody has fenced us, so the state is still ours.
-                error = failure.args[0]
-                if not (tries_left and error.code() in REBALANCING and self._abort()):
-                    raise explain(error, "commit") from None
-                time.sleep(0.2)
+        """Write all of it or none. Returns the offset of the last record.
+
+        It never tries again: under one epoch, a record of the aborted try can join the next.
+        """
+        try:
+            self._write(records, offsets)
+        except KafkaException as failure:
+            raise explain(failure.args[0], "commit") from None
         return self._last_offset
 
     def close(self) -> None:
         if self._is_open:
-            self._abort()  # or it would hold back every reader until it timed out
+            with suppress(KafkaException):  # left open, it holds back readers until it times out
+                self._producer.abort_transaction(CALL_SECONDS)
         self._producer.purge(blocking=False)
         del self._producer
 
@@ -132,9 +126,3 @@ class Transactions:
     def _check_wanted(self) -> None:
         if self._give_up.is_set():
             raise Cancelled
-
-    def _abort(self) -> bool:
-        with suppress(KafkaException):
-            self._producer.abort_transaction(CALL_SECONDS)
-            self._is_open = False
-        return not self._is_open
