@@ -2,16 +2,28 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
-from confluent_kafka import KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import ConfigResource, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka import (
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    ConfigResource,
+    OffsetSpec,
+    ResourceType,
+)
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
 from consumer.kafka.clients import Clients
 from consumer.kafka.errors import explained
 
 TIMEOUT_SECONDS = 5.0
+REFRESH_SECONDS = 1.0
 PREFERRED_REPLICAS = 3
 
 
@@ -35,7 +47,7 @@ class Admin(Protocol):
 
 
 class KafkaAdmin:
-    """`Admin` on a real cluster, and the two further calls that `reset` needs."""
+    """`Admin` on a real cluster, and the further calls that `reset` and `Markers` need."""
 
     def __init__(self, clients: Clients, replication_factor: int | None = None) -> None:
         self._client = clients.admin()
@@ -45,14 +57,15 @@ class KafkaAdmin:
         asked = self._client.describe_topics(
             TopicCollection([topic]), request_timeout=TIMEOUT_SECONDS
         )
-        found = self._wait(asked, f"describe the topic {topic}", KafkaError.UNKNOWN_TOPIC_OR_PART)
+        doing = f"describe the topic {topic}"
+        found = self._wait(asked, doing, topic, KafkaError.UNKNOWN_TOPIC_OR_PART)
         return Topic(str(found.topic_id), len(found.partitions)) if found else None
 
     def config(self, topic: str) -> Mapping[str, str]:
         asked = self._client.describe_configs(
             [ConfigResource(ResourceType.TOPIC, topic)], request_timeout=TIMEOUT_SECONDS
         )
-        entries = self._wait(asked, f"read the settings of the topic {topic}")
+        entries = self._wait(asked, f"read the settings of the topic {topic}", topic)
         return {name: entry.value for name, entry in entries.items()}
 
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
@@ -65,28 +78,44 @@ class KafkaAdmin:
             [NewTopic(topic, partitions, replicas, config=dict(config))],
             request_timeout=TIMEOUT_SECONDS,
         )
-        self._wait(asked, doing, KafkaError.TOPIC_ALREADY_EXISTS)
+        self._wait(asked, doing, topic, KafkaError.TOPIC_ALREADY_EXISTS)
 
     def grow(self, topic: str, partitions: int) -> None:
         asked = self._client.create_partitions(
             [NewPartitions(topic, partitions)], request_timeout=TIMEOUT_SECONDS
         )
-        self._wait(asked, f"add partitions to the topic {topic}")
+        self._wait(asked, f"add partitions to the topic {topic}", topic)
 
     def members(self, group: str) -> int:
         asked = self._client.describe_consumer_groups([group], request_timeout=TIMEOUT_SECONDS)
-        found = self._wait(asked, f"describe the group {group}", KafkaError.GROUP_ID_NOT_FOUND)
+        found = self._wait(
+            asked, f"describe the group {group}", None, KafkaError.GROUP_ID_NOT_FOUND
+        )
         return len(found.members) if found else 0
 
-    def _wait(self, asked: Mapping[Any, Future[Any]], doing: str, harmless: int = 0) -> Any:
+    def end_offset(self, topic: str, partition: int, level: IsolationLevel) -> int:
+        latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+        asked = self._client.list_offsets(
+            {TopicPartition(topic, partition): latest},
+            isolation_level=level,
+            request_timeout=TIMEOUT_SECONDS,
+        )
+        return int(self._wait(asked, f"find the end of the topic {topic}", topic).offset)
+
+    def _wait(
+        self, asked: Mapping[Any, Future[Any]], doing: str, topic: str | None, harmless: int = 0
+    ) -> Any:
         """The one answer in `asked`, or None if it is the error `harmless`."""
         (answer,) = asked.values()
         with explained(doing):
             try:
                 return answer.result()
             except KafkaException as error:
-                if error.args[0].code() != harmless:
-                    raise
-                return None
+                if error.args[0].code() == harmless:
+                    return None
+                # Left alone, the client goes on asking a broker that is gone for five minutes.
+                with suppress(KafkaException):
+                    self._client.list_topics(topic, timeout=REFRESH_SECONDS)
+                raise
             finally:
                 self._client.poll(0)  # or the client's log lines pile up unread

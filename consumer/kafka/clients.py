@@ -1,6 +1,5 @@
 """The one place that makes Kafka clients, so that TLS and SASL reach every one of them."""
 
-import logging
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -10,6 +9,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
 from consumer.errors import BadSettings, Failure, Outage
+from consumer.kafka.client_log import client_log
 from consumer.settings import Settings
 from consumer.telemetry.logs import redact
 
@@ -39,10 +39,6 @@ PRODUCER: Properties = {
     "enable.idempotence": True,
     "retry.backoff.ms": 5,  # a transaction right after another waits this long at least once
 }
-
-# Every client gets all of the user's properties, and would warn of the other role's.
-client_log = logging.getLogger("librdkafka")
-client_log.addFilter(lambda record: "CONFWARN" not in record.getMessage())
 
 
 class Clients:

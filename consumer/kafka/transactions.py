@@ -4,18 +4,29 @@ The producer's epoch shuts out every earlier holder of the shard's transactional
 generation, sent with the offsets, shuts out a worker that has lost its place in the group.
 """
 
+import logging
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
+from consumer.errors import Outage
 from consumer.kafka.clients import LARGEST_MESSAGE_BYTES, Clients
-from consumer.kafka.errors import explain
+from consumer.kafka.errors import explain, explained
+from consumer.kafka.markers import Markers
+from consumer.settings import Settings
 from miner import Cancelled
 
+log = logging.getLogger(__name__)
+
 CALL_SECONDS = 2.0  # a call that times out is resumed, so this only sets how soon we can give up
+MARKER_SECONDS = 10.0
+REBALANCE_TRIES = 15
+REBALANCING = {KafkaError.ILLEGAL_GENERATION, KafkaError.REBALANCE_IN_PROGRESS}
+PLACEHOLDER_KEY = b"placeholder"
 
 Headers = list[tuple[str, str | bytes | None]]
 
@@ -28,28 +39,27 @@ class Outgoing(NamedTuple):
     headers: Headers | None = None
 
 
-def transactional_id(name: str, shard: int) -> str:
-    return f"{name}.shard-{shard}"
-
-
 class Transactions:
     """Any failure leaves it useless: `close` it, and restore the shard with a new one."""
 
     def __init__(
         self,
         clients: Clients,
-        transactional_id: str,
+        settings: Settings,
+        shard: int,
         batch_bytes: int,
         group_metadata: Callable[[], Any],
         give_up: threading.Event,
     ) -> None:
+        self._settings, self._shard = settings, shard
+        self._markers = Markers(clients, settings.changelog_topic, shard)
         self._group_metadata = group_metadata
         self._give_up = give_up
         self._is_open = False
         self._last_offset = 0
         self._producer = clients.producer(
             **{
-                "transactional.id": transactional_id,
+                "transactional.id": f"{settings.name}.shard-{shard}",
                 "message.max.bytes": LARGEST_MESSAGE_BYTES,
                 "batch.size": batch_bytes,
                 "partitioner": "murmur2_random",
@@ -59,32 +69,37 @@ class Transactions:
 
     def fence(self) -> None:
         """Shut out the id's last holder, and settle its open transaction. Restore after this."""
-        try:
+        with explained("start transactions"):
             self._patiently(self._producer.init_transactions)
-        except KafkaException as error:
-            raise explain(error.args[0], "start transactions") from None
+            if self._markers.are_missing():
+                log.warning("Kafka left shard %d's last transaction open: undoing it", self._shard)
+                self._abort_everywhere()
 
     def commit(self, records: Sequence[Outgoing], offsets: list[TopicPartition]) -> int:
-        """Write all of it or none. Returns the offset of the last record.
-
-        It never tries again: under one epoch, a record of the aborted try can join the next.
-        """
-        try:
-            self._write(records, offsets)
-        except KafkaException as failure:
-            raise explain(failure.args[0], "commit") from None
+        """Write all of it or none. The last record is the changelog's; this returns its offset."""
+        for tries_left in reversed(range(REBALANCE_TRIES)):
+            try:
+                self._write(records, offsets)
+                break
+            except KafkaException as failure:
+                # A rebalance that leaves us the shard only needs the same records again. The
+                # abort succeeds only if nobody has fenced us, so the state is still ours.
+                error = failure.args[0]
+                if not (tries_left and error.code() in REBALANCING and self._abort()):
+                    raise explain(error, "commit") from None
+                self._await(lambda: not self._markers.are_missing())
+                time.sleep(0.2)
+        self._await(lambda: self._markers.have_passed(self._last_offset))
         return self._last_offset
 
     def close(self) -> None:
         if self._is_open:
-            with suppress(KafkaException):  # left open, it holds back readers until it times out
-                self._producer.abort_transaction(CALL_SECONDS)
+            self._abort()  # or it would hold back every reader until it timed out
         self._producer.purge(blocking=False)
         del self._producer
 
     def _write(self, records: Sequence[Outgoing], offsets: list[TopicPartition]) -> None:
-        self._producer.begin_transaction()
-        self._is_open = True
+        self._begin()
         for record in records[:-1]:
             self._produce(record, None)
         self._produce(records[-1], self._note_offset)
@@ -92,6 +107,43 @@ class Transactions:
             self._patiently(self._producer.send_offsets_to_transaction, offsets, self._metadata())
         self._patiently(self._producer.commit_transaction)
         self._is_open = False
+
+    def _begin(self) -> None:
+        self._producer.begin_transaction()
+        self._is_open = True
+
+    def _await(self, has_marker: Callable[[], bool]) -> None:
+        """No transaction may follow one that has no marker: see `markers`."""
+        deadline, pause = time.monotonic() + MARKER_SECONDS, 0.001
+        while time.monotonic() < deadline:
+            time.sleep(pause)
+            with suppress(Outage):
+                if has_marker():
+                    return
+            self._check_wanted()
+            pause = min(pause * 1.5, 0.2)
+        raise Outage(f"Kafka has not ended a transaction within {MARKER_SECONDS:.0f} s")
+
+    def _abort_everywhere(self) -> None:
+        """Have an abort marker written to every partition that the shard can have written to."""
+        settings = self._settings
+        self._begin()
+        for topic in (settings.output_topic, settings.dead_letter_topic):
+            found = self._producer.list_topics(topic, CALL_SECONDS).topics[topic]
+            if found.error:
+                raise KafkaException(found.error)
+            for partition in found.partitions:
+                self._join(topic, partition)
+        # Last, so that whoever follows an interrupted try still sees what is left to do.
+        self._join(settings.changelog_topic, self._shard)
+        self._patiently(self._producer.abort_transaction)
+        self._is_open = False
+
+    def _join(self, topic: str, partition: int) -> None:
+        """A record is the client's only way to add a partition to the transaction."""
+        self._produce(Outgoing(topic, PLACEHOLDER_KEY, None, partition), None)
+        while self._producer.flush(CALL_SECONDS):
+            self._check_wanted()
 
     def _metadata(self) -> Any:
         metadata = self._group_metadata()
@@ -126,3 +178,9 @@ class Transactions:
     def _check_wanted(self) -> None:
         if self._give_up.is_set():
             raise Cancelled
+
+    def _abort(self) -> bool:
+        with suppress(KafkaException):
+            self._producer.abort_transaction(CALL_SECONDS)
+            self._is_open = False
+        return not self._is_open

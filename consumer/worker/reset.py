@@ -12,7 +12,7 @@ from consumer.kafka.admin import KafkaAdmin
 from consumer.kafka.clients import Clients
 from consumer.kafka.lookout import end_offsets
 from consumer.kafka.topics import require_input, shard_count
-from consumer.kafka.transactions import Outgoing, Transactions, transactional_id
+from consumer.kafka.transactions import Outgoing, Transactions
 from consumer.settings import Settings
 
 PATIENCE_SECONDS = 300.0
@@ -57,11 +57,9 @@ def _wipe(
     give_up: threading.Event,
 ) -> None:
     shard, shards = place
-    topic, id = settings.changelog_topic, transactional_id(settings.name, shard)
-    with (
-        closing(Transactions(clients, id, BATCH_BYTES, lambda: None, give_up)) as transactions,
-        ChangelogReader(clients, topic, shard, give_up) as reader,
-    ):
+    topic = settings.changelog_topic
+    transactions = Transactions(clients, settings, shard, BATCH_BYTES, lambda: None, give_up)
+    with closing(transactions), ChangelogReader(clients, topic, shard, give_up) as reader:
         transactions.fence()
         start, end = reader.extent()
         stored = reader.read(start, end)

@@ -13,7 +13,7 @@ from consumer.changelog.store import Store
 from consumer.errors import Failure
 from consumer.kafka.admin import Topic
 from consumer.kafka.topics import Room, prepare_topics, require_input, shard_count
-from consumer.kafka.transactions import Transactions, transactional_id
+from consumer.kafka.transactions import Transactions
 from consumer.windows.intake import Intake
 from consumer.worker.answering import Answerer
 from consumer.worker.committer import Committer
@@ -95,10 +95,14 @@ class Shard:
             self._run(ingestion, committer, answerer, desk, outbox)
 
     def _transactions(self, room: Room) -> Transactions:
-        id = transactional_id(self._settings.name, self.number)
         services = self._services
         return Transactions(
-            services.clients, id, min(room), lambda: services.group_metadata, self._abandoned
+            services.clients,
+            self._settings,
+            self.number,
+            min(room),
+            lambda: services.group_metadata,
+            self._abandoned,
         )
 
     def _restore(self, transactions: Transactions, topic: Topic) -> tuple[Store, float]:

@@ -6,12 +6,16 @@ import signal
 import sys
 import time
 
+import pytest
+
 from tests.faults.saboteur import MOMENTS
 from tests.support.processes import wait_for
 from tests.support.tools import ROOT
 
 ROUNDS = int(os.environ.get("PANEMINE_TEST_FAULT_ROUNDS", "1"))
 COMMITS = "panemine_publishing_seconds_count"
+
+seeds = pytest.mark.parametrize("seed", range(ROUNDS))
 
 
 def saboteur(moment, times=1):

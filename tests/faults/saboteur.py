@@ -1,19 +1,22 @@
 """`panemine worker`, but it kills itself at a moment too brief to hit from outside.
 
 Usage: python -m tests.faults.saboteur MOMENT N worker --config FILE
-It dies the Nth time that the moment comes. The moment `leak` breaks the commit on purpose.
+It dies the Nth time that the moment comes. The moment `leak` breaks the commit on purpose, and
+`hold` waits in mid-commit for as long as the file that HOLD names exists.
 """
 
 import os
 import signal
 import sys
 from itertools import count
+from pathlib import Path
 
 from confluent_kafka import Producer
 
 from consumer.changelog.reader import ChangelogReader
 from consumer.commands import main
 from consumer.kafka.transactions import Transactions
+from tests.support.processes import wait_for
 
 MOMENTS = ("records-sent", "offsets-sent", "committed", "mid-restore")
 
@@ -57,7 +60,33 @@ def leak_results():
     Transactions.commit = commit
 
 
+def hold_a_full_commit():
+    """Once, stop short of committing what has reached output, dead letters and changelog alike.
+
+    It dies at the same point of the next commit.
+    """
+    hold, state = Path(os.environ["HOLD"]), {"topics": set(), "held": False}
+
+    def commit(self, records, offsets, original=Transactions.commit):
+        state["topics"] = {record.topic for record in records}
+        return original(self, records, offsets)
+
+    def patiently(self, call, *arguments, original=Transactions._patiently):
+        if call.__name__ == "commit_transaction":
+            self._producer.flush(60)
+            if state["held"]:
+                os.kill(os.getpid(), signal.SIGKILL)
+            if len(state["topics"]) == 3:
+                state["held"] = True
+                hold.touch()
+                wait_for(lambda: not hold.exists(), 240)
+        original(self, call, *arguments)
+
+    Transactions.commit, Transactions._patiently = commit, patiently
+
+
 if __name__ == "__main__":
     moment, times = sys.argv.pop(1), int(sys.argv.pop(1))
-    leak_results() if moment == "leak" else sabotage(moment, times)
+    special = {"leak": leak_results, "hold": hold_a_full_commit}
+    special[moment]() if moment in special else sabotage(moment, times)
     main()

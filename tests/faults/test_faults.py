@@ -6,49 +6,21 @@ from collections import defaultdict
 import pytest
 
 from tests.faults.audit import audit, baskets_of
-from tests.faults.chaos import ROUNDS, Chaos, saboteur
-from tests.faults.traffic import QUERY, Traffic
+from tests.faults.chaos import Chaos, saboteur, seeds
+from tests.faults.traffic import Traffic
+from tests.faults.windows import (
+    COUNT_PANES,
+    GAP_MS,
+    PANE_BASKETS,
+    PANES,
+    SCHEDULE,
+    TIME_PANES,
+    audit_by_offsets,
+    audit_by_time,
+)
 from tests.support.deployment import Deployment
 from tests.support.processes import wait_for
-from tests.support.window_model import count_windows, gathered, time_windows
-
-SCHEDULE = [{"id": "top", "every_panes": 1, "query": QUERY}]
-PANES, PANE_BASKETS, PANE_MS, GAP_MS = 3, 50, 2000, 700
-COUNT_PANES = {"panes": PANES, "pane_baskets": PANE_BASKETS}
-# No partition goes idle, so the windows depend on the data alone.
-TIME_PANES = {"panes": PANES, "pane_seconds": 2, "grace_seconds": 0.5, "idle_seconds": 10**6}
-
-seeds = pytest.mark.parametrize("seed", range(ROUNDS))
-
-
-def audit_by_offsets(deployment, records):
-    baskets = baskets_of(records)
-
-    def window_of(result):
-        window = result["window"]
-        named = [
-            basket.body["items"]
-            for basket in baskets
-            if basket.offset in range(*window["offsets"].get(str(basket.partition), (0, 0)))
-        ]
-        assert len(named) == min(window["last_pane"] + 1, PANES) * PANE_BASKETS
-        # And every basket before the window's end is in one pane, no more and no less.
-        ends = {int(partition): end for partition, (_, end) in window["offsets"].items()}
-        counted = sum(basket.offset < ends.get(basket.partition, 0) for basket in baskets)
-        assert counted == (window["last_pane"] + 1) * PANE_BASKETS
-        return [named]
-
-    audit(deployment, records, {None: range(len(baskets) // PANE_BASKETS)}, window_of)
-
-
-def audit_by_time(deployment, records, timed_baskets, last_time):
-    sealed_through = (last_time - 500) // PANE_MS - 1
-    windows = time_windows(timed_baskets, PANES, PANE_MS, sealed_through)
-
-    def window_of(result):
-        return windows.get(result["window"]["last_pane"], [])
-
-    audit(deployment, records, {None: windows}, window_of)
+from tests.support.window_model import count_windows, gathered
 
 
 @seeds
@@ -141,6 +113,27 @@ def test_three_workers_come_and_go_over_twelve_partitions(kafka, tmp_path, seed)
             windows,
             lambda result: windows[result["key"]][result["window"]["last_pane"]],
         )
+
+
+def test_a_worker_that_comes_and_goes_disturbs_only_the_shards_that_move(kafka, tmp_path):
+    keys = [f"store-{number}" for number in range(40)]
+    window = {"panes": PANES, "pane_baskets": 10, "per_key": True}
+    patient = {"session.timeout.ms": 45_000}
+    with Deployment(kafka, tmp_path, 6, window=window, kafka=patient) as deployment:
+        chaos = Chaos(deployment, 0)
+
+        def restores():
+            return staying.metrics()["panemine_restore_seconds_count"]
+
+        with Traffic(deployment, 0, partitions=6, keys=keys):
+            staying = chaos.working().wait_ready()
+            visitor = chaos.working().wait_ready()
+            assert visitor.metrics()["panemine_shards"] == 3
+            assert restores() == 6
+            assert visitor.stop() == 0
+            staying.wait_until(lambda: staying.metrics()["panemine_shards"] == 6)
+            chaos.working(staying.wait_ready())
+            assert restores() == 9
 
 
 def test_the_audit_fails_when_the_commit_is_broken(kafka, tmp_path):

@@ -49,17 +49,24 @@ class Broker:
     def admin(self):
         return AdminClient({"bootstrap.servers": self.bootstrap, "log_level": 0})
 
-    def create_topic(self, name, partitions=1, **config):
-        """Create a topic and wait for its leaders. `retention_ms=-1` sets `retention.ms`."""
+    def create_topic(self, name, partitions=1, on=None, **config):
+        """Create a topic and wait for its leaders. `retention_ms=-1` sets `retention.ms`.
+
+        `on` lists the nodes that hold its replicas.
+        """
         config = {key.replace("_", "."): str(value) for key, value in config.items()}
-        self.admin.create_topics([NewTopic(name, partitions, config=config)])[name].result(60)
+        placement = {"replica_assignment": [on] * partitions} if on else {}
+        topic = NewTopic(name, partitions, config=config, **placement)
+        self.admin.create_topics([topic])[name].result(60)
 
         def has_leaders():
-            found = self.admin.list_topics(name, timeout=30).topics[name].partitions.values()
-            return sum(partition.leader >= 0 for partition in found) == partitions
+            return sum(partition.leader >= 0 for partition in self.partitions(name)) == partitions
 
         wait_for(has_leaders, what=f"the leaders of {name}")
         return name
+
+    def partitions(self, topic):
+        return list(self.admin.list_topics(topic, timeout=30).topics[topic].partitions.values())
 
 
 class LocalBroker(Broker):
@@ -72,6 +79,7 @@ class LocalBroker(Broker):
         ports = {"PLAINTEXT": port or free_port(), **(listeners or {}), "CONTROLLER": free_port()}
         super().__init__(f"127.0.0.1:{ports['PLAINTEXT']}")
         self.process = None
+        self._cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         self._properties = {
             **SINGLE_NODE,
             "node.id": 1,
@@ -91,9 +99,8 @@ class LocalBroker(Broker):
         self._file = self._folder / "server.properties"
         properties = self._properties | {"log.dirs": self._folder / "data"}
         self._file.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         try:
-            tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}"]
+            tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={self._cluster_id}"]
             _run([*self._java, *tool, "--config", self._file])
             self.start()
         except BaseException:
@@ -106,6 +113,14 @@ class LocalBroker(Broker):
         if self.process:
             self.process.kill()
         shutil.rmtree(self._folder)
+
+    def another(self, node):
+        """A further node of this cluster. This one stays its only controller."""
+        port = free_port()
+        role = {"process.roles": "broker", "listeners": f"PLAINTEXT://127.0.0.1:{port}"}
+        other = LocalBroker(port, self._properties | role | {"node.id": node})
+        other._cluster_id = self._cluster_id
+        return other
 
     def start(self):
         """Start, or start again on the same port and data. Returns once it serves."""
