@@ -63,13 +63,13 @@ def leak_results():
 def hold_a_full_commit():
     """Once, stop short of committing what has reached output, dead letters and changelog alike.
 
-    It dies at the same point of the next commit.
+    It dies in the next commit, when that has reached the changelog alone.
     """
     hold, state = Path(os.environ["HOLD"]), {"topics": set(), "held": False}
 
     def commit(self, records, offsets, original=Transactions.commit):
         state["topics"] = {record.topic for record in records}
-        return original(self, records, offsets)
+        return original(self, records[-1:] if state["held"] else records, offsets)
 
     def patiently(self, call, *arguments, original=Transactions._patiently):
         if call.__name__ == "commit_transaction":
