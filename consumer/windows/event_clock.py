@@ -9,12 +9,11 @@ from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate
 from time import time_ns
 from typing import NamedTuple
 
 from consumer.settings import WindowSettings
-from consumer.windows.records import NO_TIME, Flaw, Records
+from consumer.windows.records import NO_TIME, Flaw, Parked, Records
 from consumer.windows.rows import Edit, Rows, fields_of, put
 
 FUTURE_MS = 3_600_000
@@ -28,7 +27,7 @@ def now() -> int:
 
 
 class Waiting(NamedTuple):
-    records: Records
+    records: Records | Parked
     nbytes: int
     newest_before: int
     """The lane's newest time before these came."""
@@ -56,7 +55,10 @@ class Lane:
 
 
 class EventClock:
-    def __init__(self, window: WindowSettings, rows: Rows) -> None:
+    def __init__(self, window: WindowSettings, rows: Rows, gathers: bool) -> None:
+        # The gatherer can refuse any record, so it needs every message.
+        self._may_park = not (gathers or window.per_key)
+        self._window_ms = window.panes * (window.pane_ms or 0)
         self.grace = round(window.grace_seconds * 1000)
         self._idle_seconds = window.idle_seconds
         self._lanes: dict[int, Lane] = {}
@@ -82,31 +84,36 @@ class EventClock:
                 lane.silent_seconds, lane.idle = 0.0, False
             if newest > now:
                 times = [min(time, now) for time in times]
-            frontiers = list(accumulate(times, max, initial=lane.frontier))[1:]
+            frontiers = _running_maxima(times, lane.frontier)
             lane.frontier = frontiers[-1]
-            size = sum(map(len, run.sources)) + RECORD_BYTES * run.size
-            lane.waiting.append(Waiting(run._replace(frontiers=frontiers), size, newest_before))
-            lane.waiting_bytes += size
+            run = run._replace(frontiers=frontiers)
+            if lane.waiting and self._may_park and self._will_all_count(run, late_before):
+                parked = Parked.of(run)
+                waiting = Waiting(parked, parked.nbytes, newest_before)
+            else:
+                size = sum(map(len, run.sources)) + RECORD_BYTES * run.size
+                waiting = Waiting(run, size, newest_before)
+            lane.waiting.append(waiting)
+            lane.waiting_bytes += waiting.nbytes
 
-    def release(self, until: int) -> Records | None:
-        """The records whose turn has come, by frontier. Moves the watermark up behind them.
-
-        `until` is the clock's time, or less to take a smaller step.
-        """
+    def bound(self, until: int) -> int:
+        """The records up to this frontier have their turn now. `until` is at most the time."""
         active = [lane for lane in self._lanes.values() if not lane.idle]
         # That the others are idle is old news: a burst may have reached them too, and not yet us.
         some_idle = len(active) < len(self._lanes)
-        bound = min([until, *(lane.vouched() if some_idle else lane.newest for lane in active)])
-        runs = [run for lane in self._lanes.values() for run in _take_through(lane, bound)]
-        if active:
-            self.watermark = max(self.watermark, bound - self.grace)
+        return min([until, *(lane.vouched() if some_idle else lane.newest for lane in active)])
+
+    def release(self, frontier: int) -> list[Records]:
+        """The waiting records up to this frontier, as runs that are each in order."""
+        return [run for lane in self._lanes.values() for run in _take_through(lane, frontier)]
+
+    def reach(self, bound: int) -> None:
+        """All is released up to `bound`: move the watermark up behind it."""
         for lane in self._lanes.values():
+            if not lane.idle:
+                self.watermark = max(self.watermark, bound - self.grace)
             if not lane.waiting:
                 self._newest = max(self._newest, lane.newest)
-        if len(runs) <= 1:
-            return runs[0] if runs else None
-        merged = Records.join(runs)
-        return merged.pick(sorted(range(merged.size), key=merged.frontiers.__getitem__))
 
     def tick(
         self, seconds: float, ends: Mapping[int, int], caught_up: Collection[int], now: int
@@ -146,6 +153,23 @@ class EventClock:
     def cut(self) -> list[Edit]:
         return [put(("clock",), (self.watermark, self._newest))]
 
+    def _will_all_count(self, run: Records, late_before: int) -> bool:
+        """Whether none can become a dead letter. No watermark passes a record that waits."""
+        latest_start = max(self.watermark, run.frontiers[-1]) - self._window_ms
+        return all(run.baskets) and min(run.times) >= max(late_before, latest_start)
+
+
+def in_frontier_order(runs: list[Records]) -> Records:
+    if len(runs) == 1:
+        return runs[0]
+    merged = Records.join(runs)
+    return merged.pick(sorted(range(merged.size), key=merged.frontiers.__getitem__))
+
+
+def _running_maxima(times: list[int], most: int) -> list[int]:
+    """Three times as fast as `accumulate` with `max`."""
+    return [most := time if time > most else most for time in times]
+
 
 def _refuse_impossible_times(records: Records, now: int) -> None:
     for place, time in enumerate(records.times):
@@ -171,7 +195,8 @@ def _by_partition(records: Records) -> dict[int, Records]:
 def _take_through(lane: Lane, bound: int) -> list[Records]:
     taken = []
     while lane.waiting and lane.waiting[0].records.frontiers[0] <= bound:
-        run, size, newest_before = lane.waiting.popleft()
+        held, size, newest_before = lane.waiting.popleft()
+        run = held.records() if isinstance(held, Parked) else held
         ready = bisect_right(run.frontiers, bound)
         taken.append(run.between(0, ready))
         if ready < run.size:

@@ -1,13 +1,12 @@
 """The way of a record into a pane: wait its turn in event time, be gathered, be added."""
 
 import sys
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping
 
 from consumer.settings import WindowSettings
 from consumer.windows.count_panes import CountPanes
-from consumer.windows.event_clock import EventClock
+from consumer.windows.event_clock import EventClock, in_frontier_order
 from consumer.windows.events import Changes, Event, Expired, Seal
 from consumer.windows.expiry import KeyExpiry
 from consumer.windows.gathering import Gatherer
@@ -51,7 +50,8 @@ class Intake:
         )
         self._mixed = Mixed() if window.per_key else None
         self._most_mixed = sys.maxsize if window.pane_ms else MOST_SLIDES * window.baskets_per_pane
-        self._clock = EventClock(window, rows) if window.pane_ms or gap_seconds else None
+        is_timed = window.pane_ms or gap_seconds
+        self._clock = EventClock(window, rows, bool(gap_seconds)) if is_timed else None
         self._gatherer: Gatherer | None = None
         if self._clock and gap_seconds:
             gap = max(round(gap_seconds * 1000), 1)
@@ -165,14 +165,14 @@ class Intake:
 
     def _release(self, clock: EventClock, until: int) -> None:
         """Admit what the clock releases, sealing each pane at the very record that ends it."""
-        records, start = clock.release(until), 0
-        while records and start < records.size:
-            self._advance(records.frontiers[start] - clock.grace)
-            stop = records.size
-            if isinstance(self._panes, TimePanes):
-                stop = bisect_left(records.frontiers, self._panes.next_seal + clock.grace, start)
-            self._admit(records.between(start, stop))
-            start = stop
+        bound = clock.bound(until)
+        while (watermark := clock.next_release()) + clock.grace <= bound:
+            self._advance(watermark)
+            runs = clock.release(min(bound, self._next_seal() + clock.grace - 1))
+            # Between two seals, order matters only to the gatherer.
+            for records in runs if self._gatherer is None else [in_frontier_order(runs)]:
+                self._admit(records)
+        clock.reach(bound)
         self._advance(clock.watermark)
 
     def _advance(self, watermark: int) -> None:
@@ -208,6 +208,9 @@ class Intake:
             for records in self._mixed.by_key():
                 self._panes.add(records)
             self._mixed = Mixed()
+
+    def _next_seal(self) -> int:
+        return self._panes.next_seal if isinstance(self._panes, TimePanes) else sys.maxsize
 
     def _late_before(self) -> int:
         """A record older than this would land before the window's start."""

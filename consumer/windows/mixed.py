@@ -3,14 +3,13 @@
 Adding each to its own key's pane at once would miss the processor's cache several times a basket.
 """
 
-import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
 
-from consumer.windows.records import Key, Records
+from consumer.windows.records import Key, Records, as_int64
 from consumer.windows.rows import to_lines
 
 
@@ -31,11 +30,10 @@ class Mixed:
         return len(self._numbers)
 
     def add(self, records: Records) -> None:
-        as_int64 = struct.Struct(f"{records.size}q").pack  # several times faster than numpy's way
         self._lines += to_lines(records.baskets)
-        self._owners += as_int64(*map(self._numbers.__getitem__, records.keys))
-        self._times += as_int64(*records.times)
-        self._offsets += as_int64(*records.offsets)
+        self._owners += as_int64([*map(self._numbers.__getitem__, records.keys)])
+        self._times += as_int64(records.times)
+        self._offsets += as_int64(records.offsets)
         self._partition = records.partitions[0]
 
     def by_key(self) -> Iterator[Records]:

@@ -1,5 +1,6 @@
 """Decoded input records, held column by column so that a batch costs few Python steps."""
 
+import struct
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple, Self
@@ -8,6 +9,7 @@ Key = str | None
 """Names a window: the message key with `per_key`, else None."""
 
 NO_TIME = -1  # Kafka's own mark for a record without a timestamp
+PARKED_BYTES = 1200  # the objects of a `Parked`, besides their content
 
 
 class Flaw(NamedTuple):
@@ -77,3 +79,42 @@ _BLANKS = (None, NO_TIME, NO_TIME, None, "", 0, 0, b"")
 class DeadLetter(NamedTuple):
     source: Any
     flaw: Flaw
+
+
+class Parked(NamedTuple):
+    """Sound records of one partition and no key, in four buffers and without their messages.
+
+    Kept waiting as objects, they would scatter the heap and halve the speed of decoding.
+    """
+
+    lines: bytes
+    times: memoryview
+    frontiers: memoryview
+    offsets: memoryview
+    partition: int
+
+    @classmethod
+    def of(cls, records: Records) -> Self:
+        times, frontiers, offsets = (
+            memoryview(as_int64(column)).cast("q")
+            for column in (records.times, records.frontiers, records.offsets)
+        )
+        return cls(b"\n".join(records.baskets), times, frontiers, offsets, records.partitions[0])
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.lines) + 3 * self.times.nbytes + PARKED_BYTES
+
+    def records(self) -> Records:
+        return Records.of(
+            self.lines.split(b"\n"),
+            times=self.times.tolist(),
+            frontiers=self.frontiers.tolist(),
+            offsets=self.offsets.tolist(),
+            partitions=[self.partition] * len(self.times),
+        )
+
+
+def as_int64(numbers: Sequence[int]) -> bytes:
+    """Several times faster than numpy's way, or `array`'s."""
+    return struct.pack(f"{len(numbers)}q", *numbers)
