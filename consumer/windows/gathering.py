@@ -16,7 +16,7 @@ BasketName = tuple[Key, str]
 class OpenBasket:
     """The line items of one id, in the order read. They may yet turn out to be several baskets."""
 
-    deadline: int
+    deadline: int = 0
     """Nothing here can close before the watermark gets this far."""
     times: list[int] = field(default_factory=list)
     parts: list[bytes] = field(default_factory=list)
@@ -42,10 +42,9 @@ class Gatherer:
         self._touched: set[BasketName] = set()
         self._stored: set[BasketName] = set()
         for name, _, row in rows_of(rows, "gathering"):
-            for line in lines_of(row):
-                time, _, part = line.partition(b" ")
-                self._append(name, int(time), part)
-            self._open[name].logged = len(self._open[name].parts)
+            lines = (line.partition(b" ") for line in lines_of(row))
+            basket = self._reopen(name, [(int(time), part) for time, _, part in lines])
+            basket.logged = len(basket.parts)
             self._stored.add(name)
         self._touched.clear()
 
@@ -59,31 +58,38 @@ class Gatherer:
 
     def add(self, records: Records) -> list[DeadLetter]:
         """Take line items in frontier order. Returns those that are past a limit."""
-        refused = []
+        refused, deadlines, basket, last_name = [], self._deadlines, None, None
         names = zip(records.keys, records.basket_ids, strict=True)
         for name, time, part, frontier, source in zip(
             names, records.times, records.baskets, records.frontiers, records.sources, strict=True
         ):
-            self.advance(frontier - self._grace)
-            basket = self._open.get(name)
-            if basket is None and len(self._open) >= self._limit:
-                detail = f"{self._limit:,} baskets are open already (limits.open_baskets)"
-                refused.append(DeadLetter(source, Flaw("too_many_open_baskets", detail)))
-            elif basket and basket.items + part.count(b"\t") > MAX_BASKET_ITEMS:
+            if (watermark := frontier - self._grace) > self._watermark:
+                self._watermark = watermark
+                if deadlines and deadlines[0][0] <= watermark:
+                    self._close_due()
+                    last_name = None
+            if name != last_name:  # the lines of one basket mostly come together
+                if name not in self._open and len(self._open) >= self._limit:
+                    detail = f"{self._limit:,} baskets are open already (limits.open_baskets)"
+                    refused.append(DeadLetter(source, Flaw("too_many_open_baskets", detail)))
+                    continue
+                basket, last_name = self._basket(name, time), name
+            assert basket is not None
+            if (items := basket.items + part.count(b"\t")) > MAX_BASKET_ITEMS and basket.parts:
                 detail = f"its basket would have over {MAX_BASKET_ITEMS:,} line items"
                 refused.append(DeadLetter(source, Flaw("too_many_items", detail)))
-            else:
-                self._append(name, time, part)
+                continue
+            if time + self.gap < basket.deadline:
+                self._watch(name, basket, time + self.gap)
+            basket.times.append(time)
+            basket.parts.append(part)
+            basket.items = items
         return refused
 
     def advance(self, watermark: int) -> None:
-        if watermark <= self._watermark:
-            return
-        self._watermark = watermark
-        while self._deadlines and self._deadlines[0][0] <= watermark:
-            deadline, name = heapq.heappop(self._deadlines)
-            if (basket := self._open.get(name)) and basket.deadline == deadline:
-                self._close_first(name, basket)
+        if watermark > self._watermark:
+            self._watermark = watermark
+            self._close_due()
 
     def take_closed(self) -> Records | None:
         """The baskets closed since the last call, each at the time that it closed."""
@@ -110,37 +116,44 @@ class Gatherer:
         self._touched.clear()
         return edits
 
-    def _append(self, name: BasketName, time: int, part: bytes) -> None:
-        deadline = time + self.gap
-        basket = self._open.get(name)
-        if basket is None:
-            basket = self._open[name] = OpenBasket(deadline)
-            self._watch(name, basket, deadline)
-        elif deadline < basket.deadline:
-            self._watch(name, basket, deadline)
-        basket.times.append(time)
-        basket.parts.append(part)
-        basket.items += part.count(b"\t")
+    def _basket(self, name: BasketName, time: int) -> OpenBasket:
+        """The one that is about to get a line item of this time. It is opened if need be."""
+        if (basket := self._open.get(name)) is None:
+            basket = self._open[name] = OpenBasket()
+            self._watch(name, basket, time + self.gap)
         self._touched.add(name)
+        return basket
+
+    def _reopen(self, name: BasketName, lines: list[tuple[int, bytes]]) -> OpenBasket:
+        basket = self._basket(name, min(lines)[0])
+        basket.times, basket.parts = map(list, zip(*lines, strict=True))
+        basket.items = b"".join(basket.parts).count(b"\t")
+        return basket
 
     def _watch(self, name: BasketName, basket: OpenBasket, deadline: int) -> None:
         basket.deadline = deadline
         heapq.heappush(self._deadlines, (deadline, name))
 
+    def _close_due(self) -> None:
+        while self._deadlines and self._deadlines[0][0] <= self._watermark:
+            deadline, name = heapq.heappop(self._deadlines)
+            if (basket := self._open.get(name)) and basket.deadline == deadline:
+                self._close_first(name, basket)
+
     def _close_first(self, name: BasketName, basket: OpenBasket) -> None:
         """Close the id's earliest basket, unless later items have put its end off."""
         times = sorted(basket.times)
-        parted = (time for time, after in pairwise(times) if after - time >= self.gap)
-        last = next(parted, times[-1])
+        last = times[-1]
+        if last - times[0] >= self.gap:
+            last = next((time for time, after in pairwise(times) if after - time >= self.gap), last)
         if last + self.gap > basket.deadline:
             self._watch(name, basket, last + self.gap)
             return
         del self._open[name]
         self._touched.add(name)
-        closing = []
-        for time, part in zip(basket.times, basket.parts, strict=True):
-            if time <= last:
-                closing.append(part)
-            else:
-                self._append(name, time, part)
+        closing = basket.parts
+        if last < times[-1]:
+            lines = list(zip(basket.times, basket.parts, strict=True))
+            closing = [part for time, part in lines if time <= last]
+            self._reopen(name, [line for line in lines if line[0] > last])
         self._closed.append((b"".join(closing), last + self.gap, name[0]))
