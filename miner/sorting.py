@@ -26,6 +26,20 @@ class Sequences(NamedTuple):
         return Sequences(self.items, self.starts.take(chosen), self.lengths.take(chosen))
 
 
+def renumbered(
+    items: Array, lengths: Array, counts: Array, order: Array
+) -> tuple[Sequences, Array]:
+    """Give item `order[n]` the number n, in place, and sort each sequence. They lie end to end.
+
+    Also returns, end to end, the list of the sequences that hold each new number.
+    """
+    ordered, places = counts.take(order), np.empty(len(order), np.int64)
+    places[order] = ordered.cumsum() - ordered
+    starts, holders = np.empty(len(lengths), np.uint32), np.empty(ordered.sum(), np.uint32)
+    _renumber(items, starts, lengths, places, order, holders)
+    return Sequences(items, starts, lengths), holders
+
+
 def sorted_order(
     sequences: Sequences,
     distinct: int,
@@ -69,6 +83,29 @@ def _varying_bits(scores: Sequence[Array]) -> Iterator[tuple[Array, int, int]]:
         worst, best = _range_of(score)
         if bits := (best - worst).bit_length():
             yield score, best, bits
+
+
+@kernel
+def _renumber(
+    items: Array, starts: Array, lengths: Array, ends: Array, order: Array, holders: Array
+) -> None:
+    """Listing each item's baskets, then dealing the items back in order, sorts every basket."""
+    at = 0
+    for basket in range(len(lengths)):
+        starts[basket] = at
+        for item in items[at : at + lengths[basket]]:
+            holders[ends[item]] = basket
+            ends[item] += 1
+        at += lengths[basket]
+    at = 0
+    for number in range(len(order)):
+        end = ends[order[number]]
+        for basket in holders[at:end]:
+            items[starts[basket]] = number
+            starts[basket] += 1
+        at = end
+    for basket in range(len(lengths)):
+        starts[basket] -= lengths[basket]
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from miner.machine.compiling import Array, inlined, kernel
 from miner.panes.baskets import NEWLINE, TAB
 from miner.panes.names import PADDING, SEED, key_and_size, mixed, same_long_name
-from miner.sorting import Sequences
+from miner.sorting import Sequences, renumbered
 
 _SLOT = np.dtype([("key", "i8"), ("item", "u4"), ("last_basket", "u4")], align=True)
 _NAME = np.dtype([("start", "i8"), ("size", "i8")])
@@ -24,16 +24,15 @@ def numbered(lines: bytes | bytearray) -> tuple[Sequences, bytes, int]:
     while True:
         names, counts = np.empty(slots // 2, _NAME), np.zeros(slots // 2, np.int64)
         table = np.zeros(slots * 2, np.int64).view(_SLOT)
-        distinct, total = _read(text, SEED, table, names, counts, items, lengths)
+        distinct = _read(text, SEED, table, names, counts, items, lengths)
         if distinct >= 0:
             break
         slots *= 8
     by_count = np.argsort(-counts[:distinct], kind="stable")
-    starts, holders = np.empty(baskets, np.uint32), np.empty(total, np.uint32)
-    _renumber(items, starts, lengths, counts, by_count, holders)
+    sequences, _ = renumbered(items, lengths, counts[:distinct], by_count)
     packed = np.empty(len(text), np.uint8)
     size = _copy_names(text, names, by_count, packed)
-    return Sequences(items, starts, lengths), packed[:size].tobytes(), distinct
+    return sequences, packed[:size].tobytes(), distinct
 
 
 @kernel
@@ -54,8 +53,8 @@ def _count_lines(text: Array) -> int:
 @kernel
 def _read(
     text: Array, seed: int, table: Array, names: Array, counts: Array, items: Array, lengths: Array
-) -> tuple[int, int]:
-    """Number items as they first appear, dropping repeats. Returns -1 items if `names` fills."""
+) -> int:
+    """Number items as they first appear, dropping repeats. Returns how many; -1 if too many."""
     at, distinct, total = 0, 0, 0
     for basket in range(len(lengths)):
         first = total
@@ -64,7 +63,7 @@ def _read(
             slot = table[_find_slot(text, at, size, key, mixed(key ^ seed), table, names)]
             if not slot.last_basket:
                 if distinct == len(names):
-                    return -1, 0
+                    return -1
                 slot.key, slot.item = key, distinct
                 names[distinct].start, names[distinct].size = at, size
                 distinct += 1
@@ -76,7 +75,7 @@ def _read(
             at += size + 1
         lengths[basket] = total - first
         at += 1
-    return distinct, total
+    return distinct
 
 
 @inlined
@@ -92,32 +91,6 @@ def _find_slot(
                 break
         place = (place + 1) & (len(table) - 1)
     return place
-
-
-@kernel
-def _renumber(
-    items: Array, starts: Array, lengths: Array, counts: Array, by_count: Array, holders: Array
-) -> None:
-    """Listing each item's baskets, then dealing the items back in order, sorts every basket."""
-    ends, total = counts, 0
-    for item in by_count:
-        ends[item], total = total, total + counts[item]
-    at = 0
-    for basket in range(len(lengths)):
-        starts[basket] = at
-        for item in items[at : at + lengths[basket]]:
-            holders[ends[item]] = basket
-            ends[item] += 1
-        at += lengths[basket]
-    at = 0
-    for number in range(len(by_count)):
-        end = ends[by_count[number]]
-        for basket in holders[at:end]:
-            items[starts[basket]] = number
-            starts[basket] += 1
-        at = end
-    for basket in range(len(lengths)):
-        starts[basket] -= lengths[basket]
 
 
 @kernel

@@ -9,10 +9,11 @@ from miner.machine.compiling import Array, kernel
 from miner.search import walkers
 from miner.search.collecting import Collector
 from miner.search.crew import Crew
-from miner.search.projection import project
+from miner.search.projection import Projection, project
 from miner.search.root import opened
 from miner.search.scope import Scope
 from miner.search.state import BY_COUNT, BY_NAME, BY_WEIGHT, GOAL, ITEM, Root
+from miner.search.whole_rows import whole_rows
 
 Shape = Literal["frequent", "closed", "maximal"]
 
@@ -56,21 +57,37 @@ class Task(NamedTuple):
         places = self._arranged(named, order)
         numbers = named.take(places)
         projection = project(scope, numbers, len(self.include), self.shortest)
-        if projection.baskets < least:
-            return named
+        needs_whole_rows = least == 1 and self.shape != "frequent"
+        least += needs_whole_rows
+        if projection.baskets >= least and not (needs_whole_rows and self.shape == "maximal"):
+            self._search(projection, places, numbers, order, least, collector)
+        if needs_whole_rows and projection.baskets and collector.floor <= 1:
+            copies = projection.baskets if self.shape == "maximal" else 1
+            collector.add(whole_rows(projection, places, self.longest, copies, scope.budget))
+        return named
+
+    def _search(
+        self,
+        projection: Projection,
+        places: Array,
+        numbers: Array,
+        order: int,
+        least: int,
+        collector: Collector,
+    ) -> None:
+        longest_basket, budget = self.scope.forest.longest, self.scope.budget
         kinds = self.weights is not None, self.shape != "frequent", self.shape == "maximal"
-        scan_limit = 2 * scope.forest.longest + _LEAST_SCAN_LIMIT
+        scan_limit = 2 * longest_basket + _LEAST_SCAN_LIMIT
         goal = np.array(
             [(collector.floor, 0, least, self.shortest, self.longest, scan_limit, order, *kinds)],
             GOAL,
         )
-        items = np.empty(len(named), ITEM)
+        items = np.empty(len(places), ITEM)
         _describe(places, numbers, _NO_WEIGHTS if self.weights is None else self.weights, items)
         root = Root(goal, items, projection.rows, _NO_WORDS, _NO_HOLDERS)
-        walker = walkers.first(root, min(len(named), scope.forest.longest), collector.batch_size())
+        walker = walkers.first(root, min(len(places), longest_basket), collector.batch_size())
         root = opened(root, walker, projection, len(self.include))
-        Crew(root, collector, scope.budget, 1 if by_name else scope.budget.threads).run(walker)
-        return named
+        Crew(root, collector, budget, 1 if order == BY_NAME else budget.threads).run(walker)
 
     def _arranged(self, named: Array, order: int) -> Array:
         """Places in `named`, in the order that the walk numbers them: `include` is last."""

@@ -1,0 +1,102 @@
+"""The closed and maximal patterns at a count of 1: the rows that lie within no longer row.
+
+A walk would find them too. But down there every item of every long row is a candidate, and it
+takes hundreds of times as long as the walk to a count of 2.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from miner.budget import Budget
+from miner.machine.compiling import Array, inlined, kernel
+from miner.machine.vectors import LANES
+from miner.search.found import Batch, as_batch, merged
+from miner.search.projection import Projection
+from miner.search.rows import HEAD
+from miner.sorting import Sequences, renumbered
+
+_EFFORT_BETWEEN_CHECKS = 10_000_000
+
+
+class _Index(NamedTuple):
+    """The rows that hold item n are `holders[ends[n] - counts[n] : ends[n]]`, ascending."""
+
+    holders: Array
+    ends: Array
+    counts: Array
+    signatures: Array  # of each row: a bit for each of its items, 64 apart sharing one
+
+
+def whole_rows(
+    projection: Projection, names: Array, longest: int, most: int, budget: Budget
+) -> Batch:
+    """Those of up to `longest` items and `most` copies. Item n is reported as `names[n]`."""
+    by_name = names.argsort()
+    counts = projection.counts.sum(axis=0, dtype=np.int64)[:-1]
+    items = np.empty(counts.sum() + LANES, np.uint32)
+    lengths = np.zeros(projection.baskets, np.uint32)
+    flat = np.concatenate([share.rows for share in projection.shares])
+    _without_heads(flat, len(names), items, lengths)
+    rows, holders = renumbered(items, lengths, counts, by_name)
+    counts = counts.take(by_name)
+    signatures = np.bitwise_or.reduceat(np.int64(1) << (items[:-LANES] & 63), rows.starts)
+    index = _Index(holders, counts.cumsum(), counts, signatures)
+    copies, row = np.zeros(len(lengths), np.int64), 0
+    while row < len(lengths):
+        budget.check_time()
+        row = _count_copies(rows, index, row, copies)
+    copies[(lengths > longest) | (copies > most)] = 0
+    return as_batch(*merged([as_batch(rows, copies, copies)], floor=1.0))
+
+
+@kernel
+def _without_heads(rows: Array, distinct: int, items: Array, lengths: Array) -> None:
+    row, size = -1, 0
+    for item in rows:
+        row += item >= HEAD
+        if item < distinct:
+            items[size] = item
+            size += 1
+            lengths[row] += 1
+
+
+@kernel
+def _count_copies(rows: Sequences, index: _Index, row: int, copies: Array) -> int:
+    """Leaves 0 for a row within a longer or an earlier one. Returns the row to go on from."""
+    effort = 0
+    while row < len(copies) and effort < _EFFORT_BETWEEN_CHECKS:
+        # The copies of a basket are neighbours.
+        if not (row and _is_within(rows, index, row, row - 1)):
+            rarest = _rarest_item(rows, index, row)
+            holders = index.holders[index.ends[rarest] - index.counts[rarest] : index.ends[rarest]]
+            effort += len(holders) * (1 + rows.lengths[row] // LANES)
+            for other in holders:
+                if _is_within(rows, index, row, other + 0):
+                    if other < row or rows.lengths[other] > rows.lengths[row]:
+                        copies[row] = 0
+                        break
+                    copies[row] += 1
+        row += 1
+    return row
+
+
+@inlined
+def _rarest_item(rows: Sequences, index: _Index, row: int) -> int:
+    rarest = rows.items[rows.starts[row]]
+    for item in rows.items[rows.starts[row] :][: rows.lengths[row]]:
+        rarest = item if index.counts[item] < index.counts[rarest] else rarest
+    return int(rarest)
+
+
+@inlined
+def _is_within(rows: Sequences, index: _Index, row: int, other: int) -> bool:
+    if index.signatures[row] & ~index.signatures[other]:
+        return False
+    theirs, at = rows.items[rows.starts[other] :][: rows.lengths[other]], 0
+    for item in rows.items[rows.starts[row] :][: rows.lengths[row]]:
+        while at < len(theirs) and theirs[at] < item:
+            at += 1
+        if at == len(theirs) or theirs[at] != item:
+            return False
+    return True
