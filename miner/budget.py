@@ -33,7 +33,11 @@ class Budget:
         self.threads = threads or usable_cores()
         self.max_bytes = max_bytes
         self._query, self._cancel = query, cancel
-        self._deadline = _clock() + query.timeout_seconds
+        self._started = _clock()
+
+    @property
+    def seconds_spent(self) -> float:
+        return _clock() - self._started
 
     def threads_for(self, nanoseconds: float) -> int:
         """How many threads are worth using for about this much work."""
@@ -42,8 +46,7 @@ class Budget:
     def check_time(self) -> None:
         if self._cancel is not None and self._cancel.is_set():
             raise Cancelled("the query was cancelled")
-        if _clock() > self._deadline:
-            seconds = self._query.timeout_seconds
+        if self.seconds_spent > (seconds := self._query.timeout_seconds):
             raise self.refusal(f"mining took longer than timeout_seconds ({seconds:g})")
 
     def check_answer(self, patterns: int, json_bytes: int) -> None:

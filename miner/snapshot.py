@@ -79,7 +79,7 @@ class Snapshot:
         if query.top_k is not None and len(table.order) > query.top_k:
             table = table._replace(order=table.order[: query.top_k])
         _check_size(table, budget)
-        return Result(table, scope.baskets)
+        return Result(table, scope.baskets, budget.seconds_spent)
 
 
 def _check_size(table: Table, budget: Budget) -> None:

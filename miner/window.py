@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
 from miner.limits import MAX_WINDOW_BASKETS
-from miner.panes.baskets import pack
+from miner.panes.baskets import pack_lines
 from miner.panes.held import HeldTree, recounted
 from miner.panes.tree import PaneTree
 from miner.panes.vocabulary import Vocabulary
@@ -35,10 +35,8 @@ class WindowTree:
 
         Raises ValueError, and changes nothing, if any of them is not a valid basket.
         """
-        packed, refused = pack(baskets if isinstance(baskets, list) else list(baskets))
-        for number, reason in refused.items():
-            raise ValueError(f"basket {number}: {reason}")
-        newest = (PaneTree.build(list(filter(None, packed))),)
+        lines = pack_lines(baskets if isinstance(baskets, list) else list(baskets))
+        newest = (PaneTree.from_lines(lines),)
         self.hold([*self._trees, newest][-self.panes :])
 
     def hold(self, panes: Sequence[Sequence[PaneTree]]) -> Snapshot:

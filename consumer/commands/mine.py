@@ -1,7 +1,6 @@
 """`panemine mine`."""
 
 import sys
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -155,11 +154,9 @@ def _batches(source: BasketFile, gap_seconds: float | None) -> Iterator[Decoded]
 def _mined(
     view: "View", query: Query, weights: Weights | None, trigger: Trigger, whole: bool
 ) -> list[bytes]:
-    started = time.perf_counter()
     try:
         result = view.snapshot.mine(query, weights)
-        seconds = time.perf_counter() - started
-        head = result_head("mine", trigger, None, query, view.description, 0, seconds)
+        head = result_head("mine", trigger, None, query, view.description, 0, result.seconds)
         return result_parts(head, result, sys.maxsize if whole else PART_BYTES)
     except LimitExceeded as error:
         raise Failure(as_options(str(error))) from None

@@ -32,24 +32,19 @@ class Packed(NamedTuple):
 
 def pack(records: Sequence[object]) -> Packed:
     """Pack records, each a list of items. Bad data is refused, never raised."""
-    try:
-        text = orjson.dumps(records, option=_ONLY_PLAIN_VALUES)
-    except orjson.JSONEncodeError:
-        baskets = [b""] * len(records)
-        unusual = list(range(len(records)))
-    else:
-        lines, numbers = np.empty(len(text), np.uint8), np.empty(len(records), np.int64)
-        size, left = _pack_plain_records(np.frombuffer(text, np.uint8), lines, numbers)
-        baskets = lines[:size].tobytes().split(b"\n")
-        baskets.pop()
-        unusual = numbers[:left].tolist()
-    refused = {}
-    for number in unusual:
-        try:
-            baskets[number] = _pack_record(records[number])
-        except ValueError as error:
-            refused[number] = str(error)
-    return Packed(baskets, refused)
+    lines, unusual, _ = _plain_lines(records)
+    return _completed(records, lines, unusual)
+
+
+def pack_lines(records: Sequence[object]) -> bytes:
+    """The baskets that aren't empty, each followed by a newline. A bad one is a ValueError."""
+    lines, unusual, empty = _plain_lines(records)
+    if not (unusual or empty):
+        return lines
+    baskets, refused = _completed(records, lines, unusual)
+    for number, reason in refused.items():
+        raise ValueError(f"basket {number}: {reason}")
+    return b"\n".join([*filter(None, baskets), b""])
 
 
 def unpack(basket: bytes) -> list[str]:
@@ -58,6 +53,28 @@ def unpack(basket: bytes) -> list[str]:
         return []
     items: list[str] = orjson.loads(b'["' + basket[:-1].replace(b"\t", b'","') + b'"]')
     return list(dict.fromkeys(items))
+
+
+def _plain_lines(records: Sequence[object]) -> tuple[bytes, Sequence[int], int]:
+    """A line for each record; those whose lines are yet to be filled; and how many are empty."""
+    try:
+        text = orjson.dumps(records, option=_ONLY_PLAIN_VALUES)
+    except orjson.JSONEncodeError:
+        return b"\n" * len(records), range(len(records)), 0
+    lines, numbers = np.empty(len(text), np.uint8), np.empty(len(records), np.int64)
+    size, left, empty = _pack_plain_records(np.frombuffer(text, np.uint8), lines, numbers)
+    return lines[:size].tobytes(), numbers[:left].tolist(), empty
+
+
+def _completed(records: Sequence[object], lines: bytes, unusual: Sequence[int]) -> Packed:
+    baskets, refused = lines.split(b"\n"), {}
+    baskets.pop()
+    for number in unusual:
+        try:
+            baskets[number] = _pack_record(records[number])
+        except ValueError as error:
+            refused[number] = str(error)
+    return Packed(baskets, refused)
 
 
 def _pack_record(record: object) -> bytes:
@@ -90,15 +107,17 @@ def _described(value: object) -> str:
 
 
 @kernel
-def _pack_plain_records(text: Array, lines: Array, unusual: Array) -> tuple[int, int]:
+def _pack_plain_records(text: Array, lines: Array, unusual: Array) -> tuple[int, int, int]:
     """Turn a compact JSON list of records into one line each, empty for those left to Python.
 
-    Returns the size of the lines, and how many records were listed in `unusual`.
+    Returns the size of the lines, how many records were listed in `unusual`, and how many
+    others were empty.
     """
-    at, size, number, left = 1, 0, 0, 0
+    at, size, number, left, empty = 1, 0, 0, 0, 0
     while at < len(text) - 1:
         end, grown = _pack_plain_record(text, at, lines, size)
         if end:
+            empty += grown == size
             size = grown
         else:
             end = _end_of_value(text, at)
@@ -106,7 +125,7 @@ def _pack_plain_records(text: Array, lines: Array, unusual: Array) -> tuple[int,
             left += 1
         lines[size] = NEWLINE
         at, size, number = end + 1, size + 1, number + 1
-    return size, left
+    return size, left, empty
 
 
 @inlined

@@ -26,9 +26,11 @@ class Result(Sequence[Any]):
     It is held in flat arrays: objects are made as they are read.
     """
 
-    def __init__(self, table: Table, baskets: int) -> None:
+    def __init__(self, table: Table, baskets: int, seconds: float) -> None:
         self._table = table
         self.baskets = baskets
+        self.seconds = seconds
+        """How long the mining took, without any loading or compiling of kernels."""
         self.unweighted_items = table.unweighted_items
 
     def __len__(self) -> int:
