@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 import tracemalloc
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from random import Random
@@ -158,6 +159,15 @@ def test_a_weighted_top_k_among_very_many_rare_items(pool, cancel):
     assert result[0].weighted_count == pytest.approx(best)
 
 
+def test_the_maximal_patterns_of_wide_baskets_at_a_count_of_one_are_the_baskets():
+    random = Random(0)
+    baskets = [tuple(sorted(random.sample(names(3000), 600))) for _ in range(60)]
+    parts = [basket[:300] for basket in baskets]
+    query = Query(kind="maximal", min_count=1, timeout_seconds=PATIENCE)
+    result = tree_of(baskets + parts, baskets[:5]).mine(query)
+    assert dict(counts(result)) == Counter(baskets + baskets[:5])
+
+
 def test_a_query_that_is_already_cancelled_does_not_run(noise, cancel):
     cancel.set()
     with pytest.raises(Cancelled):
@@ -181,6 +191,7 @@ def test_time_spent_compiling_is_not_charged_to_a_query():
     with global_compiler_lock:
         time.sleep(1.1)
     budget.check_time()
+    assert budget.seconds_spent < 1
     time.sleep(1.1)
     with pytest.raises(LimitExceeded, match="timeout_seconds"):
         budget.check_time()
