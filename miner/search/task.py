@@ -13,7 +13,7 @@ from miner.search.projection import Projection, project
 from miner.search.root import opened
 from miner.search.scope import Scope
 from miner.search.state import BY_COUNT, BY_NAME, BY_WEIGHT, GOAL, ITEM, Root
-from miner.search.whole_rows import whole_rows
+from miner.search.whole_rows import are_quick_to_compare, whole_rows
 
 Shape = Literal["frequent", "closed", "maximal"]
 
@@ -57,7 +57,9 @@ class Task(NamedTuple):
         places = self._arranged(named, order)
         numbers = named.take(places)
         projection = project(scope, numbers, len(self.include), self.shortest)
-        needs_whole_rows = least == 1 and self.shape != "frequent"
+        needs_whole_rows = (
+            least == 1 and self.shape != "frequent" and are_quick_to_compare(projection)
+        )
         least += needs_whole_rows
         if projection.baskets >= least and not (needs_whole_rows and self.shape == "maximal"):
             self._search(projection, places, numbers, order, least, collector)

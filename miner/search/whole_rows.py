@@ -1,7 +1,7 @@
 """The closed and maximal patterns at a count of 1: the rows that lie within no longer row.
 
 A walk would find them too. But down there every item of every long row is a candidate, and it
-takes hundreds of times as long as the walk to a count of 2.
+takes hundreds of times as long as the walk to a count of 2. Short, dense rows are still its job.
 """
 
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from miner.search.rows import HEAD
 from miner.sorting import Sequences, renumbered
 
 _EFFORT_BETWEEN_CHECKS = 10_000_000
+_MOST_COMPARISONS_AN_ITEM = 50
 
 
 class _Index(NamedTuple):
@@ -26,6 +27,13 @@ class _Index(NamedTuple):
     ends: Array
     counts: Array
     signatures: Array  # of each row: a bit for each of its items, 64 apart sharing one
+
+
+def are_quick_to_compare(projection: Projection) -> bool:
+    """Each row is compared with the holders of its rarest item, and dense data has no rare one."""
+    counts = projection.counts.sum(axis=0, dtype=np.int64)
+    allowed, counts[-1] = counts.sum() * _MOST_COMPARISONS_AN_ITEM, projection.baskets
+    return bool(sum(_comparisons(share.rows, counts) for share in projection.shares) <= allowed)
 
 
 def whole_rows(
@@ -48,6 +56,15 @@ def whole_rows(
         row = _count_copies(rows, index, row, copies)
     copies[(lengths > longest) | (copies > most)] = 0
     return as_batch(*merged([as_batch(rows, copies, copies)], floor=1.0))
+
+
+@kernel
+def _comparisons(rows: Array, counts: Array) -> int:
+    total, rarest = 0, 0
+    for item in rows:
+        count = counts[min(item, np.uint32(len(counts) - 1))]
+        total, rarest = (total + rarest, count) if item >= HEAD else (total, min(rarest, count))
+    return total + rarest
 
 
 @kernel

@@ -168,6 +168,13 @@ def test_the_maximal_patterns_of_wide_baskets_at_a_count_of_one_are_the_baskets(
     assert dict(counts(result)) == Counter(baskets + baskets[:5])
 
 
+def test_the_maximal_patterns_of_a_million_rows_of_a_table_at_a_count_of_one():
+    random, columns = Random(0), [names(20, column) for column in "abcd"]
+    rows = list(zip(*(random.choices(values, k=1_000_000) for values in columns), strict=True))
+    result = mine(rows, kind="maximal", min_count=1, top_k=1, timeout_seconds=PATIENCE)
+    assert result[0].count == max(Counter(rows).values())
+
+
 def test_a_query_that_is_already_cancelled_does_not_run(noise, cancel):
     cancel.set()
     with pytest.raises(Cancelled):
