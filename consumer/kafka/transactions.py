@@ -15,7 +15,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from consumer.errors import Outage
 from consumer.kafka.clients import LARGEST_MESSAGE_BYTES, Clients
-from consumer.kafka.errors import explain, explained
+from consumer.kafka.errors import explained
 from consumer.kafka.markers import Markers
 from consumer.settings import Settings
 from miner import Cancelled
@@ -77,48 +77,52 @@ class Transactions:
 
     def commit(self, records: Sequence[Outgoing], offsets: list[TopicPartition]) -> int:
         """Write all of it or none. The last record is the changelog's; this returns its offset."""
-        for tries_left in reversed(range(REBALANCE_TRIES)):
-            try:
-                self._write(records, offsets)
-                break
-            except KafkaException as failure:
-                # A rebalance that leaves us the shard only needs the same records again. The
-                # abort succeeds only if nobody has fenced us, so the state is still ours.
-                error = failure.args[0]
-                if not (tries_left and error.code() in REBALANCING and self._abort()):
-                    raise explain(error, "commit") from None
-                self._await(lambda: not self._markers.are_missing())
-                time.sleep(0.2)
-        self._await(lambda: self._markers.have_passed(self._last_offset))
+        with explained("commit"):
+            self._begin_with(offsets)
+            for record in records[:-1]:
+                self._produce(record, None)
+            self._produce(records[-1], self._note_offset)
+            self._end(self._producer.commit_transaction)
+        self._await_marker()
         return self._last_offset
 
     def close(self) -> None:
         if self._is_open:
-            self._abort()  # or it would hold back every reader until it timed out
+            with suppress(KafkaException):  # left open, it holds back readers until it times out
+                self._producer.abort_transaction(CALL_SECONDS)
         self._producer.purge(blocking=False)
-        del self._producer
-
-    def _write(self, records: Sequence[Outgoing], offsets: list[TopicPartition]) -> None:
-        self._begin()
-        for record in records[:-1]:
-            self._produce(record, None)
-        self._produce(records[-1], self._note_offset)
-        if offsets:
-            self._patiently(self._producer.send_offsets_to_transaction, offsets, self._metadata())
-        self._patiently(self._producer.commit_transaction)
-        self._is_open = False
+        del self._producer, self._markers
 
     def _begin(self) -> None:
         self._producer.begin_transaction()
         self._is_open = True
 
-    def _await(self, has_marker: Callable[[], bool]) -> None:
+    def _end(self, call: Callable[..., None]) -> None:
+        self._patiently(call)
+        self._is_open = False
+
+    def _begin_with(self, offsets: list[TopicPartition]) -> None:
+        """The group vets us first, so a try that meets a rebalance has no record to take back."""
+        self._begin()
+        for tries_left in reversed(range(REBALANCE_TRIES if offsets else 0)):
+            try:
+                send = self._producer.send_offsets_to_transaction
+                self._patiently(send, offsets, self._metadata())
+                return
+            except KafkaException as failure:
+                if not tries_left or failure.args[0].code() not in REBALANCING:
+                    raise
+            self._end(self._producer.abort_transaction)  # fails if we have been fenced
+            time.sleep(0.2)
+            self._begin()
+
+    def _await_marker(self) -> None:
         """No transaction may follow one that has no marker: see `markers`."""
         deadline, pause = time.monotonic() + MARKER_SECONDS, 0.001
         while time.monotonic() < deadline:
             time.sleep(pause)
             with suppress(Outage):
-                if has_marker():
+                if self._markers.have_passed(self._last_offset):
                     return
             self._check_wanted()
             pause = min(pause * 1.5, 0.2)
@@ -130,14 +134,13 @@ class Transactions:
         self._begin()
         for topic in (settings.output_topic, settings.dead_letter_topic):
             found = self._producer.list_topics(topic, CALL_SECONDS).topics[topic]
-            if found.error:
+            if found.error and found.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
                 raise KafkaException(found.error)
             for partition in found.partitions:
                 self._join(topic, partition)
         # Last, so that whoever follows an interrupted try still sees what is left to do.
         self._join(settings.changelog_topic, self._shard)
-        self._patiently(self._producer.abort_transaction)
-        self._is_open = False
+        self._end(self._producer.abort_transaction)
 
     def _join(self, topic: str, partition: int) -> None:
         """A record is the client's only way to add a partition to the transaction."""
@@ -178,9 +181,3 @@ class Transactions:
     def _check_wanted(self) -> None:
         if self._give_up.is_set():
             raise Cancelled
-
-    def _abort(self) -> bool:
-        with suppress(KafkaException):
-            self._producer.abort_transaction(CALL_SECONDS)
-            self._is_open = False
-        return not self._is_open

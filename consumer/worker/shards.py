@@ -63,7 +63,9 @@ class Shards:
             for shard in leaving:
                 end(shard)
             for shard in leaving:
-                shard.join(deadline - time.monotonic())
+                while shard.ended_at is None and time.monotonic() < deadline:
+                    self._note_generation()  # the last commit may meet a rebalance
+                    shard.join(0.05)
         for shard in leaving:
             log.info("gave up shard %d%s", shard.number, f": {shard.error}" if shard.error else "")
             self._services.metrics.top_patterns.clear()

@@ -18,7 +18,7 @@ from consumer.commands import main
 from consumer.kafka.transactions import Transactions
 from tests.support.processes import wait_for
 
-MOMENTS = ("records-sent", "offsets-sent", "committed", "mid-restore")
+MOMENTS = ("offsets-sent", "records-sent", "committed", "mid-restore")
 
 
 def sabotage(moment, times):
@@ -29,7 +29,7 @@ def sabotage(moment, times):
             os.kill(os.getpid(), signal.SIGKILL)
 
     def patiently(self, call, *arguments, original=Transactions._patiently):
-        if call.__name__ == "send_offsets_to_transaction":
+        if call.__name__ == "commit_transaction":
             self._producer.flush(10)
             arrive("records-sent")
         original(self, call, *arguments)
