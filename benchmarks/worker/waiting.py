@@ -59,7 +59,7 @@ def answers(broker: Broker, folder: Path, count: int, rounds: int) -> Iterator[R
         wait_for_baskets(worker, 1)
         with closing(Asker(deployment)) as asker:
             busy = [asker.ask({"kind": "closed", "top_k": 10})]
-            while busy[-1][1]["window"]["offsets"]["0"][1] < 2 * count - 100_000:
+            while busy[-1][1]["window"]["offsets"].get("0", (0, 0))[1] < 2 * count - 100_000:
                 busy.append(asker.ask({"kind": "closed", "top_k": 10}))
             yield _waits("busy", busy[1:])
             wait_for_baskets(worker, 2 * count)

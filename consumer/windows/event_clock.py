@@ -7,7 +7,7 @@ follows then sees the same stream however fast each partition was read.
 import sys
 from bisect import bisect_right
 from collections import defaultdict, deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from time import time_ns
 from typing import NamedTuple
@@ -103,9 +103,10 @@ class EventClock:
         some_idle = len(active) < len(self._lanes)
         return min([until, *(lane.vouched() if some_idle else lane.newest for lane in active)])
 
-    def release(self, frontier: int) -> list[Records]:
-        """The waiting records up to this frontier, as runs that are each in order."""
-        return [run for lane in self._lanes.values() for run in _take_through(lane, frontier)]
+    def release(self, frontier: int) -> Iterator[Records]:
+        """The waiting records up to this frontier, in runs: only one is unparked at a time."""
+        for lane in self._lanes.values():
+            yield from _take_through(lane, frontier)
 
     def reach(self, bound: int) -> None:
         """All is released up to `bound`: move the watermark up behind it."""
@@ -192,15 +193,13 @@ def _by_partition(records: Records) -> dict[int, Records]:
     return {partition: records.pick(found) for partition, found in places.items()}
 
 
-def _take_through(lane: Lane, bound: int) -> list[Records]:
-    taken = []
+def _take_through(lane: Lane, bound: int) -> Iterator[Records]:
     while lane.waiting and lane.waiting[0].records.frontiers[0] <= bound:
         held, size, newest_before = lane.waiting.popleft()
         run = held.records() if isinstance(held, Parked) else held
         ready = bisect_right(run.frontiers, bound)
-        taken.append(run.between(0, ready))
         if ready < run.size:
             lane.waiting.appendleft(Waiting(run.between(ready, run.size), size, newest_before))
         else:
             lane.waiting_bytes -= size
-    return taken
+        yield run.between(0, ready)

@@ -170,7 +170,7 @@ class Intake:
             self._advance(watermark)
             runs = clock.release(min(bound, self._next_seal() + clock.grace - 1))
             # Between two seals, order matters only to the gatherer.
-            for records in runs if self._gatherer is None else [in_frontier_order(runs)]:
+            for records in runs if self._gatherer is None else [in_frontier_order([*runs])]:
                 self._admit(records)
         clock.reach(bound)
         self._advance(clock.watermark)
