@@ -23,7 +23,8 @@ from miner import Cancelled
 log = logging.getLogger(__name__)
 
 CALL_SECONDS = 2.0  # a call that times out is resumed, so this only sets how soon we can give up
-MARKER_SECONDS = 10.0
+STEP_SECONDS = 10.0  # for the steps before and after the records
+DEFAULT_TRANSACTION_MS = 60_000
 REBALANCE_TRIES = 15
 REBALANCING = {KafkaError.ILLEGAL_GENERATION, KafkaError.REBALANCE_IN_PROGRESS}
 PLACEHOLDER_KEY = b"placeholder"
@@ -64,13 +65,18 @@ class Transactions:
                 "batch.size": batch_bytes,
                 "partitioner": "murmur2_random",
                 "delivery.report.only.error": False,
+                # If the group's coordinator has left the cluster, sending offsets waits, past any
+                # timeout, until some connection opens or closes. This makes one close.
+                "connections.max.idle.ms": int(STEP_SECONDS * 1000),
             }
         )
+        timeout_ms = settings.kafka.get("transaction.timeout.ms", DEFAULT_TRANSACTION_MS)
+        self._transaction_seconds = float(timeout_ms) / 1000
 
     def fence(self) -> None:
         """Shut out the id's last holder, and settle its open transaction. Restore after this."""
         with explained("start transactions"):
-            self._patiently(self._producer.init_transactions)
+            self._patiently(self._producer.init_transactions, self._transaction_seconds)
             if self._markers.are_missing():
                 log.warning("Kafka left shard %d's last transaction open: undoing it", self._shard)
                 self._abort_everywhere()
@@ -98,7 +104,7 @@ class Transactions:
         self._is_open = True
 
     def _end(self, call: Callable[..., None]) -> None:
-        self._patiently(call)
+        self._patiently(call, self._transaction_seconds)
         self._is_open = False
 
     def _begin_with(self, offsets: list[TopicPartition]) -> None:
@@ -107,7 +113,7 @@ class Transactions:
         for tries_left in reversed(range(REBALANCE_TRIES if offsets else 0)):
             try:
                 send = self._producer.send_offsets_to_transaction
-                self._patiently(send, offsets, self._metadata())
+                self._patiently(send, STEP_SECONDS, offsets, self._metadata())
                 return
             except KafkaException as failure:
                 if not tries_left or failure.args[0].code() not in REBALANCING:
@@ -118,7 +124,7 @@ class Transactions:
 
     def _await_marker(self) -> None:
         """No transaction may follow one that has no marker: see `markers`."""
-        deadline, pause = time.monotonic() + MARKER_SECONDS, 0.001
+        deadline, pause = time.monotonic() + STEP_SECONDS, 0.001
         while time.monotonic() < deadline:
             time.sleep(pause)
             with suppress(Outage):
@@ -126,7 +132,7 @@ class Transactions:
                     return
             self._check_wanted()
             pause = min(pause * 1.5, 0.2)
-        raise Outage(f"Kafka has not ended a transaction within {MARKER_SECONDS:.0f} s")
+        raise Outage(f"Kafka has not ended a transaction within {STEP_SECONDS:.0f} s")
 
     def _abort_everywhere(self) -> None:
         """Have an abort marker written to every partition that the shard can have written to."""
@@ -168,12 +174,13 @@ class Transactions:
         if not error:
             self._last_offset = max(self._last_offset, message.offset() or 0)
 
-    def _patiently(self, call: Callable[..., None], *arguments: Any) -> None:
+    def _patiently(self, call: Callable[..., None], seconds: float, *arguments: Any) -> None:
+        deadline = time.monotonic() + seconds
         while True:
             try:
                 return call(*arguments, CALL_SECONDS)
             except KafkaException as failure:
-                if not failure.args[0].retriable():
+                if not failure.args[0].retriable() or time.monotonic() > deadline:
                     raise
             self._producer.poll(0)
             self._check_wanted()
