@@ -116,5 +116,4 @@ class Parked(NamedTuple):
 
 
 def as_int64(numbers: Sequence[int]) -> bytes:
-    """Several times faster than numpy's way, or `array`'s."""
     return struct.pack(f"{len(numbers)}q", *numbers)

@@ -60,7 +60,7 @@ class Shard:
         self.stop()
 
     def join(self, seconds: float) -> None:
-        self._thread.join(max(seconds, 0))
+        self._thread.join(seconds)
 
     def _live(self) -> None:
         self._crew.attend(self._restore_and_run)

@@ -71,7 +71,8 @@ def ranked(patterns: Sequences, distinct: int, scores: Sequence[Array], budget: 
     leading = next((score for score in scores if threads > 1 and np.ptp(score)), None)
     if leading is None:
         return sorted_order(patterns, distinct, scores, check=budget.check_time)
-    cuts = _even_cuts(leading[:: max(1, size // _SAMPLED_SCORES)], threads)
+    sample = np.sort(leading[:: max(1, size // _SAMPLED_SCORES)])[::-1]
+    cuts = [sample[len(sample) * part // threads] for part in range(1, threads)]
 
     def sort(bounds: tuple[int, int]) -> Array:
         among = ((leading <= bounds[0]) & (leading > bounds[1])).nonzero()[0]
@@ -79,13 +80,6 @@ def ranked(patterns: Sequences, distinct: int, scores: Sequence[Array], budget: 
 
     limits = np.iinfo(np.int64)
     return np.concatenate(side_by_side(sort, list(pairwise([limits.max, *cuts, limits.min]))))
-
-
-def _even_cuts(sample: Array, parts: int) -> list[int]:
-    """Descending scores that part the sample as evenly as its ties allow. Each starts a part."""
-    scores, ties = np.unique(sample, return_counts=True)
-    above = 1 - ties.cumsum() / len(sample)
-    return [scores[np.abs(above - part / parts).argmin()] for part in range(1, parts)]
 
 
 def float_score(values: Array) -> Array:
