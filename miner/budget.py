@@ -4,9 +4,9 @@ import threading
 import time
 
 from miner.errors import Cancelled, LimitExceeded
+from miner.jit.compiling import seconds_compiling
+from miner.jit.threads import usable_cores
 from miner.limits import MAX_SEARCH_BYTES
-from miner.machine.compiling import seconds_compiling
-from miner.machine.threads import usable_cores
 from miner.query import Query
 
 # Waking a thread for less work than this costs more than it saves.

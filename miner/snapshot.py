@@ -8,11 +8,11 @@ import numpy as np
 
 from miner.budget import Budget
 from miner.errors import Cancelled, LimitExceeded
+from miner.jit.compiling import Array
 from miner.kinds.contrast import mine_contrast
 from miner.kinds.counted import mine_counted
 from miner.kinds.rules import mine_rules
 from miner.kinds.weighted import mine_weighted
-from miner.machine.compiling import Array
 from miner.panes.vocabulary import Vocabulary
 from miner.query import Query
 from miner.results.encoding import most_bytes, rows_as_json

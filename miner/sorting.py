@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from miner.machine.compiling import Array, kernel
+from miner.jit.compiling import Array, kernel
 
 _KEY_BITS = 63
 _NO_SCORE = np.zeros(0, np.int64)

@@ -7,7 +7,7 @@ from itertools import chain
 
 from miner.limits import MAX_WINDOW_BASKETS
 from miner.panes.baskets import pack_lines
-from miner.panes.held import HeldTree, recounted
+from miner.panes.mapped_tree import MappedTree, recounted
 from miner.panes.tree import PaneTree
 from miner.panes.vocabulary import Vocabulary
 from miner.query import Query
@@ -93,8 +93,10 @@ def _moved(
     went = list(chain(*panes[:gone], *panes[gone + kept :]))
     reusable = {held.tree: held for held in went}
 
-    def held(tree: PaneTree) -> HeldTree:
-        return reusable.get(tree) or HeldTree(tree, vocabulary.admit(tree.names, len(tree.counts)))
+    def held(tree: PaneTree) -> MappedTree:
+        return reusable.get(tree) or MappedTree(
+            tree, vocabulary.admit(tree.names, len(tree.counts))
+        )
 
     came = [tuple(map(held, pane)) for pane in new[kept:]]
     change = Counter(chain(*came))

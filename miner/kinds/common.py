@@ -9,9 +9,9 @@ from itertools import pairwise
 import numpy as np
 
 from miner.budget import Budget
+from miner.jit.compiling import Array
+from miner.jit.threads import side_by_side
 from miner.limits import MAX_BASKET_ITEMS
-from miner.machine.compiling import Array
-from miner.machine.threads import side_by_side
 from miner.query import Query
 from miner.search.collecting import Answer
 from miner.search.found import Found

@@ -4,10 +4,10 @@ from statistics import NormalDist
 
 import numpy as np
 
+from miner.jit.compiling import Array
 from miner.kinds.common import float_score, least_count, ranked, task_for
 from miner.kinds.subsets import Splits, Splitter
 from miner.kinds.tally import tally
-from miner.machine.compiling import Array
 from miner.query import Query
 from miner.results.table import Table
 from miner.search.collecting import Evidence

@@ -11,8 +11,8 @@ import numpy as np
 import orjson
 
 from miner.budget import Budget
-from miner.machine.compiling import Array, inlined, kernel
-from miner.machine.threads import even_ranges, side_by_side
+from miner.jit.compiling import Array, inlined, kernel
+from miner.jit.threads import even_ranges, side_by_side
 from miner.search.found import Found
 
 _LIMB_DIGITS = 9

@@ -4,11 +4,11 @@ from fractions import Fraction
 
 import numpy as np
 
+from miner.jit.compiling import Array, kernel
+from miner.jit.instructions import multiply_add
 from miner.kinds.common import as_typed, float_score, least_count, ranked, task_for
 from miner.kinds.subsets import Splits, Splitter
 from miner.kinds.tally import tally
-from miner.machine.compiling import Array, kernel
-from miner.machine.instructions import multiply_add
 from miner.query import Query
 from miner.results.table import Table
 from miner.search.collecting import Evidence

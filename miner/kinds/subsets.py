@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from miner.budget import Budget
-from miner.machine.compiling import Array, inlined, kernel
-from miner.machine.instructions import wrapping_add
-from miner.machine.threads import even_ranges, side_by_side
+from miner.jit.compiling import Array, inlined, kernel
+from miner.jit.instructions import wrapping_add
+from miner.jit.threads import even_ranges, side_by_side
 from miner.search.found import Found
 from miner.sorting import Sequences
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from miner.machine.compiling import Array, kernel
-from miner.machine.threads import side_by_side
-from miner.machine.vectors import BLOCK_BITS, BLOCK_WORDS, empty_words, intersect
+from miner.jit.compiling import Array, kernel
+from miner.jit.threads import side_by_side
+from miner.jit.vectors import BLOCK_BITS, BLOCK_WORDS, empty_words, intersect
 from miner.search.projection import Share, project
 from miner.search.rows import HEAD, fill_vectors, place_vectors
 from miner.search.scope import Scope

@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
+from miner.jit.compiling import Array
 from miner.kinds.common import as_typed, find, ranked, task_for
 from miner.kinds.counted import mine_counted
 from miner.kinds.decimals import exactly_weighed
-from miner.machine.compiling import Array
 from miner.query import Query
 from miner.results.table import Table
 from miner.search.found import Found

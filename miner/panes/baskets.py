@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
+from miner.jit.compiling import Array, inlined, kernel
 from miner.limits import MAX_BASKET_ITEMS, MAX_ITEM_BYTES
-from miner.machine.compiling import Array, inlined, kernel
 
 TAB, NEWLINE = b"\t\n"
 _QUOTE, _BACKSLASH, _COMMA, _MINUS, _ZERO, _NINE = b'"\\,-09'

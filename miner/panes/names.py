@@ -5,8 +5,8 @@ The text must go on for eight bytes after its last tab.
 
 import secrets
 
-from miner.machine.compiling import Array, inlined
-from miner.machine.instructions import eight_bytes, trailing_zeros, wrapping_add, wrapping_multiply
+from miner.jit.compiling import Array, inlined
+from miner.jit.instructions import eight_bytes, trailing_zeros, wrapping_add, wrapping_multiply
 from miner.panes.baskets import TAB
 
 SEED = secrets.randbits(62)  # so that no stream can be made to collide

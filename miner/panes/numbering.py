@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from miner.machine.compiling import Array, inlined, kernel
+from miner.jit.compiling import Array, inlined, kernel
 from miner.panes.baskets import NEWLINE, TAB
 from miner.panes.names import PADDING, SEED, key_and_size, mixed, same_long_name
 from miner.sorting import Sequences, renumbered

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from miner.jit.compiling import Array, inlined, kernel
 from miner.limits import MAX_BASKET_ITEMS, MAX_WINDOW_BASKETS
-from miner.machine.compiling import Array, inlined, kernel
 from miner.panes.baskets import unpack
 from miner.panes.numbering import numbered
 from miner.sorting import sorted_order

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from miner.machine.compiling import Array, inlined, kernel
+from miner.jit.compiling import Array, inlined, kernel
 from miner.panes.baskets import TAB, pack, unpack
 from miner.panes.names import PADDING, SEED, key_and_size, mixed, same_long_name
 from miner.sorting import Sequences, sorted_order

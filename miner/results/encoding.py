@@ -8,8 +8,8 @@ import numpy as np
 import orjson
 
 from miner.errors import LimitExceeded
-from miner.machine.compiling import Array, inlined, kernel
-from miner.machine.vectors import TEXT_LANES, copy_text
+from miner.jit.compiling import Array, inlined, kernel
+from miner.jit.vectors import TEXT_LANES, copy_text
 from miner.panes.baskets import TAB
 from miner.results.table import Table
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from miner.machine.compiling import Array
+from miner.jit.compiling import Array
 from miner.panes.baskets import unpack
 from miner.results import encoding
 from miner.results.patterns import Pattern, Rule

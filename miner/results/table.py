@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from miner.machine.compiling import Array
+from miner.jit.compiling import Array
 from miner.panes.vocabulary import Vocabulary
 from miner.sorting import Sequences
 

@@ -6,7 +6,7 @@ after the search.
 
 import math
 
-from miner.machine.compiling import Array, inlined
+from miner.jit.compiling import Array, inlined
 from miner.search.state import BY_WEIGHT, Record, Root
 
 _UNREACHABLE_COUNT = 2.0**31

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from miner.budget import Budget
-from miner.machine.vectors import LANES
+from miner.jit.vectors import LANES
 from miner.search.found import Batch, as_batch, merged
 
 _SMALLEST_BATCH, _FIRST_BATCH, _LARGEST_BATCH = 128, 1 << 14, 1 << 17

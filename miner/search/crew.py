@@ -9,7 +9,7 @@ import threading
 from concurrent.futures import Future
 
 from miner.budget import Budget
-from miner.machine import threads
+from miner.jit import threads
 from miner.search import walkers
 from miner.search.collecting import Collector
 from miner.search.state import Root, Walker

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from miner.budget import Budget
-from miner.machine.compiling import Array, kernel
-from miner.machine.threads import side_by_side
-from miner.machine.vectors import LANES, copy_items
+from miner.jit.compiling import Array, kernel
+from miner.jit.threads import side_by_side
+from miner.jit.vectors import LANES, copy_items
 from miner.search.state import FOUND
 from miner.sorting import Sequences
 

@@ -1,8 +1,8 @@
 """Opens a branch by reading the rows that hold its pattern. This suits wide, sparse frames."""
 
-from miner.machine.compiling import Array, inlined
-from miner.machine.instructions import trailing_zeros
-from miner.machine.vectors import BLOCK_WORDS, LANES, lanes_below
+from miner.jit.compiling import Array, inlined
+from miner.jit.instructions import trailing_zeros
+from miner.jit.vectors import BLOCK_WORDS, LANES, lanes_below
 from miner.search.outsiders import are_long, count_own_outsiders, holds, rows_share_outsider
 from miner.search.rows import (
     blocks_for,

@@ -1,8 +1,8 @@
 """Opens a branch by intersecting bit vectors. This suits narrow or dense frames."""
 
-from miner.machine.compiling import Array, inlined
-from miner.machine.instructions import count_ones, cpu_has, extract_bits
-from miner.machine.vectors import BLOCK_WORDS, block_is_within, intersect
+from miner.jit.compiling import Array, inlined
+from miner.jit.instructions import count_ones, cpu_has, extract_bits
+from miner.jit.vectors import BLOCK_WORDS, block_is_within, intersect
 from miner.search.outsiders import vector_shares_outsider
 from miner.search.rows import blocks_for
 from miner.search.state import (

@@ -1,7 +1,7 @@
 """Tells whether a branch comes down to one pattern, and whether that is maximal."""
 
-from miner.machine.compiling import inlined
-from miner.machine.vectors import BLOCK_WORDS, LANES, intersect
+from miner.jit.compiling import inlined
+from miner.jit.vectors import BLOCK_WORDS, LANES, intersect
 from miner.search.state import Record, Root, Walker, absorb
 
 

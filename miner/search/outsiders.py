@@ -4,9 +4,9 @@ Such a branch indexes only the items numbered before its own. The others are its
 many to give vectors to, but a few of a pattern's rows are nearly always enough to rule them out.
 """
 
-from miner.machine.compiling import Array, inlined
-from miner.machine.instructions import highest_one
-from miner.machine.vectors import BLOCK_WORDS, LANES, lanes_below, lanes_equal
+from miner.jit.compiling import Array, inlined
+from miner.jit.instructions import highest_one
+from miner.jit.vectors import BLOCK_WORDS, LANES, lanes_below, lanes_equal
 from miner.search.rows import HEAD, copy_row
 from miner.search.state import Record, Root, Walker
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from miner.machine.compiling import Array
+from miner.jit.compiling import Array
 from miner.search.collecting import Best, Collector, First, just_above
 from miner.search.found import Batch, Found, as_batch, joined, merged
 from miner.search.task import Task

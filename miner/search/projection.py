@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from miner.machine.compiling import Array, inlined, kernel
-from miner.machine.instructions import array_at, count_ones
-from miner.machine.threads import side_by_side
-from miner.machine.vectors import LANES, copy_items, copy_lanes, lanes_below, splice_lanes
+from miner.jit.compiling import Array, inlined, kernel
+from miner.jit.instructions import array_at, count_ones
+from miner.jit.threads import side_by_side
+from miner.jit.vectors import LANES, copy_items, copy_lanes, lanes_below, splice_lanes
 from miner.panes.tree import PATH
 from miner.search.rows import HEAD, count_items
 from miner.search.scope import Scope

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from miner.machine.compiling import Array, inlined, kernel
-from miner.machine.threads import side_by_side
-from miner.machine.vectors import BLOCK_WORDS, LANES, empty_words
+from miner.jit.compiling import Array, inlined, kernel
+from miner.jit.threads import side_by_side
+from miner.jit.vectors import BLOCK_WORDS, LANES, empty_words
 from miner.search.bounds import is_promising
 from miner.search.projection import Projection
 from miner.search.rows import blocks_for, fill_vectors, list_holders, place_vectors, prefers_vectors

@@ -7,9 +7,9 @@ a table that they index by item has one more place, last, that takes the heads.
 
 import numpy as np
 
-from miner.machine.compiling import Array, inlined
-from miner.machine.instructions import count_ones
-from miner.machine.vectors import BLOCK_BITS, BLOCK_WORDS, LANES, copy_lanes, lanes_below, prefetch
+from miner.jit.compiling import Array, inlined
+from miner.jit.instructions import count_ones
+from miner.jit.vectors import BLOCK_BITS, BLOCK_WORDS, LANES, copy_lanes, lanes_below, prefetch
 
 HEAD = 1 << 31
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from miner.budget import Budget
-from miner.machine.compiling import Array
-from miner.panes.held import STRETCH, HeldTree, recounted
+from miner.jit.compiling import Array
+from miner.panes.mapped_tree import STRETCH, MappedTree, recounted
 from miner.panes.vocabulary import Vocabulary
 
 NO_ITEMS = np.zeros(0, np.int64)
@@ -18,7 +18,7 @@ NO_ITEMS = np.zeros(0, np.int64)
 class Forest(NamedTuple):
     """Some panes, oldest first, with what a projection needs to know of their trees."""
 
-    panes: Sequence[Sequence[HeldTree]]
+    panes: Sequence[Sequence[MappedTree]]
     stretches: Array
     baskets: int
     nbytes: int
@@ -26,7 +26,7 @@ class Forest(NamedTuple):
     widest: int  # the most nodes in a stretch
 
     @classmethod
-    def of(cls, panes: Sequence[Sequence[HeldTree]]) -> "Forest":
+    def of(cls, panes: Sequence[Sequence[MappedTree]]) -> "Forest":
         trees = list(chain.from_iterable(panes))
         return cls(
             panes,
@@ -37,7 +37,7 @@ class Forest(NamedTuple):
             max(map(attrgetter("widest"), trees), default=0),
         )
 
-    def __reduce__(self) -> tuple[object, tuple[Sequence[Sequence[HeldTree]]]]:
+    def __reduce__(self) -> tuple[object, tuple[Sequence[Sequence[MappedTree]]]]:
         """A copy must find its own trees' addresses."""
         return Forest.of, (self.panes,)
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from miner.machine.compiling import Array, inlined
-from miner.machine.vectors import insert_item
+from miner.jit.compiling import Array, inlined
+from miner.jit.vectors import insert_item
 
 Record = Any  # one element of an array of the types below
 

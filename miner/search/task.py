@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from miner.machine.compiling import Array, kernel
+from miner.jit.compiling import Array, kernel
 from miner.search import walkers
 from miner.search.collecting import Collector
 from miner.search.crew import Crew

@@ -1,7 +1,7 @@
 """The depth-first walk over patterns, on an explicit stack."""
 
-from miner.machine.compiling import inlined, kernel
-from miner.machine.vectors import LANES, copy_items, insert_item
+from miner.jit.compiling import inlined, kernel
+from miner.jit.vectors import LANES, copy_items, insert_item
 from miner.search.bounds import is_promising, least_count
 from miner.search.from_rows import open_from_rows
 from miner.search.from_vectors import open_from_vectors

@@ -3,8 +3,8 @@
 import numpy as np
 
 from miner.budget import Budget
-from miner.machine.compiling import Array
-from miner.machine.vectors import LANES, empty_words
+from miner.jit.compiling import Array
+from miner.jit.vectors import LANES, empty_words
 from miner.search.found import Batch
 from miner.search.state import CANDIDATE, FOUND, FRAME, PROGRESS, Root, Walker
 

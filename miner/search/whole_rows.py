@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from miner.budget import Budget
-from miner.machine.compiling import Array, inlined, kernel
-from miner.machine.vectors import LANES
+from miner.jit.compiling import Array, inlined, kernel
+from miner.jit.vectors import LANES
 from miner.search.found import Batch, as_batch, merged
 from miner.search.projection import Projection
 from miner.search.rows import HEAD

@@ -7,6 +7,7 @@ counting, which would otherwise cost more than the work in the small functions.
 import hashlib
 import logging
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -18,12 +19,14 @@ from numba.core import caching, event
 from numba.misc.appdirs import AppDirs
 from numpy.typing import NDArray
 
-from miner.machine.indexing import KernelCompiler
+from miner.jit.indexing import KernelCompiler
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
+_ROOT = _PACKAGE.parent
+_IMPORT = re.compile(r"^from ((?:miner|consumer)\.[\w.]+) import", re.MULTILINE)
 _OPTIONS = {
     "_nrt": False,
     "error_model": "numpy",
@@ -53,10 +56,16 @@ def inlined(function: Function) -> Function:
 
 
 @cache
-def _source_digest() -> str:
-    """Changes with any file of the package; numba's own stamp would miss an edited callee."""
+def _source_digest(file: Path) -> str:
+    """Changes with the file and all that it imports; numba's own stamp would miss a callee."""
+    files, unread = set[Path](), [file]
+    while unread:
+        if (path := unread.pop()) not in files and path.is_file():
+            files.add(path)
+            modules = _IMPORT.findall(path.read_text("utf-8"))
+            unread += [_ROOT / f"{module.replace('.', '/')}.py" for module in modules]
     digest = hashlib.sha256(repr((numba.__version__, numba.config.BOUNDSCHECK)).encode())
-    for path in sorted(_PACKAGE.rglob("*.py")):
+    for path in sorted(files):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
@@ -64,13 +73,12 @@ def _source_digest() -> str:
 @cache
 def _cache_folder() -> Path:
     """NUMBA_CACHE_DIR, else beside the package, else the user's cache. It may be read-only."""
-    name = f"kernels-{_source_digest()}"
     if numba.config.CACHE_DIR:
-        return Path(numba.config.CACHE_DIR, name)
-    beside = _PACKAGE / "__pycache__" / name
+        return Path(numba.config.CACHE_DIR, "kernels")
+    beside = _PACKAGE / "__pycache__" / "kernels"
     if beside.is_dir() or os.access(_PACKAGE, os.W_OK):
         return beside
-    return Path(AppDirs("panemine", appauthor=False).user_cache_dir, name)
+    return Path(AppDirs("panemine", appauthor=False).user_cache_dir, "kernels")
 
 
 @cache
@@ -79,18 +87,21 @@ def _announce_compiling() -> None:
 
 
 class _Locator(caching._CacheLocator):  # type: ignore[misc]
+    def __init__(self, file: str) -> None:
+        self._file = Path(file)
+
     def get_cache_path(self) -> str:
-        return str(_cache_folder())
+        return str(_cache_folder() / self.get_source_stamp())
 
     def get_source_stamp(self) -> str:
-        return _source_digest()
+        return _source_digest(self._file)
 
     def get_disambiguator(self) -> str:
         return "kernel"
 
     @classmethod
     def from_function(cls, function: object, file: str) -> "_Locator":
-        return cls()
+        return cls(file)
 
 
 class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]

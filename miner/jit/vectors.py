@@ -11,8 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from miner.machine.compiling import Array
-from miner.machine.instructions import I1, I8, I32, I64, Code, address_of, cpu_has, instruction
+from miner.jit.compiling import Array
+from miner.jit.instructions import I1, I8, I32, I64, Code, address_of, cpu_has, instruction
 
 BLOCK_WORDS = 8
 BLOCK_BITS = 512

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from miner.machine.compiling import Array, kernel
-from miner.machine.instructions import address_of
+from miner.jit.compiling import Array, kernel
+from miner.jit.instructions import address_of
 from miner.panes.tree import PATH, STRETCH_PATHS, PaneTree
 
 # One stretch of a tree, by address, so that one call of a kernel can read any number of trees.
@@ -22,7 +22,7 @@ STRETCH = np.dtype(
 )
 
 
-class HeldTree:
+class MappedTree:
     """A tree, and the window's number for each of its items.
 
     The addresses in `stretches` are good for as long as this object lives.
@@ -45,12 +45,12 @@ class HeldTree:
         self.stretches = np.array(stretches, np.int64).tobytes()
         self.nbytes = tree.nbytes + numbers.nbytes + len(self.stretches)
 
-    def __reduce__(self) -> tuple[type["HeldTree"], tuple[PaneTree, Array]]:
+    def __reduce__(self) -> tuple[type["MappedTree"], tuple[PaneTree, Array]]:
         """A copy must find its own addresses."""
-        return HeldTree, (self.tree, self.numbers)
+        return MappedTree, (self.tree, self.numbers)
 
 
-def recounted(counts: Array, size: int, changes: Iterable[tuple[HeldTree, int]]) -> Array:
+def recounted(counts: Array, size: int, changes: Iterable[tuple[MappedTree, int]]) -> Array:
     """A copy of `counts`, grown to `size` items, with each tree added so many times."""
     grown = np.zeros(size, np.int64)
     grown[: len(counts)] = counts

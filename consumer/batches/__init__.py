@@ -1,0 +1,1 @@
+"""Records in flat columns: what decoders and file readers make, and what every stage passes on."""

@@ -1,0 +1,93 @@
+"""A column of byte strings in one buffer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from miner.jit.compiling import Array, kernel
+
+Selection = slice | Array
+"""Places in a column, or a mask over it."""
+
+NEWLINE = ord("\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Texts:
+    """Text n is `data[starts[n] : ends[n]]`. Selections share `data`, which never changes."""
+
+    data: Array
+    starts: Array
+    ends: Array
+
+    @classmethod
+    def of(cls, texts: Sequence[bytes]) -> Self:
+        return cls.end_to_end(b"".join(texts), np.fromiter(map(len, texts), np.int64, len(texts)))
+
+    @classmethod
+    def end_to_end(cls, data: bytes | Array, lengths: Array) -> Self:
+        ends = lengths.cumsum()
+        return cls(np.frombuffer(data, np.uint8), ends - lengths, ends)
+
+    @classmethod
+    def from_lines(cls, lines: bytes) -> Self:
+        """Each text is followed by a newline, and holds none."""
+        data = np.frombuffer(lines, np.uint8)
+        ends = np.flatnonzero(data == NEWLINE)
+        return cls(data, np.append(0, ends + 1)[:-1], ends)
+
+    @classmethod
+    def concat(cls, columns: Sequence["Texts"]) -> Self:
+        """The result has a buffer of its own, with no byte to spare."""
+        lengths = np.concatenate([column.lengths for column in columns])
+        return cls.end_to_end(b"".join([column.joined() for column in columns]), lengths)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, chosen: Selection) -> Self:
+        return type(self)(self.data, self.starts[chosen], self.ends[chosen])
+
+    @property
+    def lengths(self) -> Array:
+        lengths: Array = self.ends - self.starts
+        return lengths
+
+    @property
+    def nbytes(self) -> int:
+        return self.data.nbytes + self.starts.nbytes + self.ends.nbytes
+
+    def item(self, place: int) -> bytes:
+        return self.data[self.starts[place] : self.ends[place]].tobytes()
+
+    def tolist(self) -> list[bytes]:
+        return list(map(self.item, range(len(self))))
+
+    def joined(self) -> bytes:
+        return self._written(as_lines=False)
+
+    def lines(self) -> bytes:
+        """Each text, followed by a newline."""
+        return self._written(as_lines=True)
+
+    def _written(self, as_lines: bool) -> bytes:
+        out = np.empty(self.lengths.sum() + len(self) + 1, np.uint8)
+        # One signature for the kernel, whether or not the buffer is writable or the slice strided.
+        data = self.data.view()
+        data.flags.writeable = False
+        starts, ends = np.ascontiguousarray(self.starts), np.ascontiguousarray(self.ends)
+        return out[: _write(data, starts, ends, as_lines, out)].tobytes()
+
+
+@kernel
+def _write(data: Array, starts: Array, ends: Array, as_lines: bool, out: Array) -> int:
+    size = 0
+    for place in range(len(starts)):
+        start, length = starts[place], ends[place] - starts[place]
+        for at in range(length):
+            out[size + at] = data[start + at]
+        out[size + length] = NEWLINE
+        size += length + as_lines
+    return size

@@ -1,1 +1,0 @@
-"""What the kernels need of the machine: the compiler, single instructions, vectors and threads."""
