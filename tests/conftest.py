@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from tests.support.brokers import BOOTSTRAP_VARIABLE, LocalBroker, NoBroker, any_broker
+from tests.support.deployment import Deployment
 from tests.support.tools import required
 
 
@@ -21,6 +22,15 @@ def own_kafka():
     """A broker for this test alone, to `.stop()` and `.start()`."""
     with required(LocalBroker()) as broker:
         yield broker
+
+
+@pytest.fixture
+def deploy(kafka, tmp_path):
+    """Makes a `Deployment` that lasts as long as the test."""
+    with ExitStack() as stack:
+        yield lambda *args, **tables: stack.enter_context(
+            Deployment(kafka, tmp_path, *args, **tables)
+        )
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -15,7 +15,7 @@ from functools import cached_property
 from pathlib import Path
 
 import docker
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from tests.support.processes import Process, free_port, wait_for
@@ -50,17 +50,19 @@ class Broker:
         return AdminClient({"bootstrap.servers": self.bootstrap, "log_level": 0})
 
     def create_topic(self, name, partitions=1, on=None, **config):
-        """Create a topic and wait for its leaders. `retention_ms=-1` sets `retention.ms`.
+        """Create a topic, unless it is there, and wait for its leaders.
 
-        `on` lists the nodes that hold its replicas.
+        `retention_ms=-1` sets `retention.ms`. `on` lists the nodes that hold its replicas.
         """
         config = {key.replace("_", "."): str(value) for key, value in config.items()}
         placement = {"replica_assignment": [on] * partitions} if on else {}
         topic = NewTopic(name, partitions, config=config, **placement)
-        self.admin.create_topics([topic])[name].result(60)
+        error = self.admin.create_topics([topic])[name].exception(60)
+        if error and (config or error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS):
+            raise error
 
         def has_leaders():
-            return sum(partition.leader >= 0 for partition in self.partitions(name)) == partitions
+            return sum(partition.leader >= 0 for partition in self.partitions(name)) >= partitions
 
         wait_for(has_leaders, what=f"the leaders of {name}")
         return name

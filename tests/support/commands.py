@@ -4,12 +4,9 @@ import io
 import json
 import logging
 import signal
-import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import NamedTuple
-
-from confluent_kafka import Consumer, Producer, TopicPartition
 
 from consumer.commands import main
 from consumer.settings import load_settings
@@ -65,50 +62,3 @@ def running_worker(config):
         finally:
             worker.stop()
             running.result()
-
-
-class Site:
-    """A settings file and an input topic of their own, on the shared broker."""
-
-    def __init__(self, kafka, folder, tables="", partitions=1, **topic_config):
-        self.name = f"cli-{uuid.uuid4().hex[:10]}"
-        self.topic = f"{self.name}.baskets"
-        self.config = folder / f"{self.name}.toml"
-        self._client = {"bootstrap.servers": kafka.bootstrap}
-        self._partitions = partitions
-        self.config.write_text(
-            f'name = "{self.name}"\nkafka.bootstrap.servers = "{kafka.bootstrap}"\n'
-            f'topics.input = "{self.topic}"\nmetrics.port = 0\n{tables}'
-        )
-        if partitions:
-            kafka.create_topic(self.topic, partitions, retention_ms=-1, **topic_config)
-
-    def run(self, command, *arguments):
-        return panemine(command, "--config", self.config, *arguments)
-
-    def produce(self, values, keys=None, topic=None):
-        producer = Producer(self._client)
-        for value, key in zip(values, keys or [None] * len(values), strict=True):
-            producer.produce(topic or self.topic, value, key)
-        assert producer.flush(30) == 0
-
-    def messages(self):
-        """All that the input topic holds."""
-        with closing(Consumer(self._client | {"group.id": f"{self.name}-test"})) as reader:
-            starts = [TopicPartition(self.topic, index, 0) for index in range(self._partitions)]
-            total = sum(reader.get_watermark_offsets(start, 30)[1] for start in starts)
-            reader.assign(starts)
-            return reader.consume(total, 30) if total else []
-
-    def answer_at(self, baskets, *query):
-        """The answer to a request, once the window holds this many baskets."""
-
-        def answered():
-            outcome = self.run("request", *query, "--json")
-            return (
-                outcome.status == 0
-                and outcome.results()[0]["window"]["baskets"] == baskets
-                and outcome
-            )
-
-        return wait_for(answered, what=f"a window of {baskets} baskets")

@@ -3,9 +3,11 @@
 import json
 import uuid
 from contextlib import ExitStack, closing
+from functools import cached_property
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 
+from tests.support.commands import panemine, running_worker
 from tests.support.processes import WorkerProcess, wait_for
 
 # A killed worker keeps its shards until its session times out.
@@ -22,16 +24,19 @@ def as_toml(value):
 
 
 class Deployment(ExitStack):
-    """Leaving its block kills its workers. Each keyword is a table of the settings file."""
+    """Leaving its block kills its workers. Each keyword is a table of the settings file.
+
+    With no partitions, the input topic is left for the test to create.
+    """
 
     def __init__(self, broker, folder, partitions=1, **tables):
         super().__init__()
         self.broker = broker
         self.name = f"test-{uuid.uuid4().hex[:12]}"
-        self.input = broker.create_topic(f"{self.name}.input", partitions, **ANY_TIME)
-        self.control = broker.create_topic(f"{self.name}.control")
+        self.input = f"{self.name}.input"
+        if partitions:
+            broker.create_topic(self.input, partitions, **ANY_TIME)
         self.config = folder / f"{self.name}.toml"
-        self.producer = self.new_producer()
         self._followers = {}
         self._tables = {
             "name": self.name,
@@ -41,8 +46,18 @@ class Deployment(ExitStack):
                 **tables.pop("kafka", {}),
             },
             "topics": {"input": self.input},
+            "metrics": {"port": 0},
         }
         self.configure(**tables)
+
+    @cached_property
+    def control(self):
+        """The control topic, created here if no worker has done so yet."""
+        return self.broker.create_topic(f"{self.name}.control")
+
+    @cached_property
+    def producer(self):
+        return self.new_producer()
 
     def configure(self, **tables):
         """Replace these tables, for the workers that start from now on."""
@@ -51,17 +66,28 @@ class Deployment(ExitStack):
         self.config.write_text("".join(lines))
 
     def start(self, **options):
+        """A worker in a process of its own, which can be killed, and has a log."""
         return self.enter_context(WorkerProcess(self.config, **options))
+
+    def running(self):
+        """A block with a ready worker in this process, which is far cheaper than `start`."""
+        return running_worker(self.config)
+
+    def run(self, command, *arguments):
+        """The outcome of a `panemine` command with these settings."""
+        return panemine(command, "--config", self.config, *arguments)
 
     def new_producer(self, **properties):
         defaults = {"enable.idempotence": True, "partitioner": "murmur2_random", "log_level": 0}
         defaults |= {"retry.backoff.ms": 10, "reconnect.backoff.max.ms": 500}
         return Producer({"bootstrap.servers": self.broker.bootstrap, **defaults, **properties})
 
-    def send(self, values, topic=None, **options):
-        """Bytes and None go as they are, and all else as JSON."""
+    def send(self, values, topic=None, keys=None, **options):
+        """Bytes and None go as they are, and all else as JSON. `keys` has one for each value."""
         failures = []
-        for value in values:
+        for place, value in enumerate(values):
+            if keys:
+                options["key"] = keys[place]
             raw = value if value is None or isinstance(value, bytes) else json.dumps(value)
             self.producer.produce(
                 topic or self.input, raw, on_delivery=lambda e, _: failures.append(e), **options
@@ -79,6 +105,16 @@ class Deployment(ExitStack):
         """The one message that answers this request."""
         (answer,) = self.wait_for_results(self.request(query, **fields), 1)
         return answer
+
+    def answer_at(self, baskets, *options):
+        """The outcome of `panemine request`, once the window holds this many baskets."""
+
+        def answered():
+            outcome = self.run("request", *options, "--json")
+            is_full = outcome.status == 0 and outcome.results()[0]["window"]["baskets"] == baskets
+            return is_full and outcome
+
+        return wait_for(answered, what=f"a window of {baskets} baskets")
 
     def messages(self, topic):
         """All that a read_committed reader has been shown of a topic so far."""

@@ -1,4 +1,5 @@
 import subprocess
+import tomllib
 
 import pytest
 
@@ -6,7 +7,6 @@ from consumer.kafka.partitioners import partition_of
 from consumer.reading.decoder import Decoder
 from consumer.settings import load_settings
 from miner import unpack
-from tests.support.commands import Site
 from tests.support.manual import topic_shapes
 from tests.support.processes import PANEMINE, wait_for
 from tests.support.registry import AVRO_ID, JSON_ID, Registry
@@ -26,17 +26,19 @@ def write(tmp_path):
 
 
 def read_back(site):
-    decoder = Decoder(load_settings(site.config).input, site.topic)
-    return decoder.decode([message.value() for message in site.messages()])
+    decoder = Decoder(load_settings(site.config).input, site.input)
+    return decoder.decode([message.value() for message in site.everything(site.input)])
 
 
 @pytest.mark.parametrize("shape", topic_shapes(), ids=lambda shape: shape.name)
-def test_the_same_settings_read_back_what_was_fed(shape, kafka, tmp_path, write):
+def test_the_same_settings_read_back_what_was_fed(shape, deploy, write):
     with Registry(newest=AVRO_ID if shape.format == "avro" else JSON_ID) as registry:
-        site = Site(kafka, tmp_path, shape.settings.replace("http://localhost:8081", registry.url))
+        site = deploy(
+            **tomllib.loads(shape.settings.replace("http://localhost:8081", registry.url))
+        )
         assert site.run("feed", write("a.csv", ROWS)) == (
             0,
-            f"Sent 2 messages to {site.topic}.\n",
+            f"Sent 2 messages to {site.input}.\n",
             "",
         )
         decoded = read_back(site)
@@ -44,77 +46,78 @@ def test_the_same_settings_read_back_what_was_fed(shape, kafka, tmp_path, write)
     assert decoded.basket_ids is None or len(set(decoded.basket_ids)) == 2
 
 
-def test_json_lines_go_as_they_are(kafka, tmp_path, write):
-    site = Site(kafka, tmp_path, 'input = { items = "skus", where = { kind = "sale" } }')
+def test_json_lines_go_as_they_are(deploy, write):
+    site = deploy(input={"items": "skus", "where": {"kind": "sale"}})
     lines = ['{"kind": "sale",  "skus": [1]}', '{"kind": "refund", "skus": [2]}']
     site.run("feed", write("a.jsonl", "\r\n".join(lines)))
-    assert [message.value().decode() for message in site.messages()] == lines
+    assert [message.value().decode() for message in site.everything(site.input)] == lines
 
 
 @pytest.mark.parametrize("partitioner", ["murmur2_random", "consistent_random"])
-def test_keys_go_where_the_worker_expects_them(kafka, tmp_path, write, partitioner):
-    site = Site(kafka, tmp_path, f'window = {{ per_key = true, partitioner = "{partitioner}" }}', 3)
+def test_keys_go_where_the_worker_expects_them(deploy, write, partitioner):
+    site = deploy(3, window={"per_key": True, "partitioner": partitioner})
     data = write("a.csv", "store,order,sku\n" + "".join(f"s{n},1,tea\n" for n in range(20)))
     assert "pass --key or --key-column" in site.run("feed", data, *COLUMNS).refusal(2)
     site.run("feed", data, *COLUMNS, "--key-column", "store")
-    placed = {message.key().decode(): message.partition() for message in site.messages()}
+    placed = {
+        message.key().decode(): message.partition() for message in site.everything(site.input)
+    }
     assert placed == {f"s{n}": partition_of(f"s{n}", partitioner, 3) for n in range(20)}
 
 
-def test_line_items_keep_their_ids_and_times(kafka, tmp_path, write):
-    site = Site(
-        kafka, tmp_path, 'input = { items = "sku", basket_id = "key", basket_gap_seconds = 5 }'
-    )
+def test_line_items_keep_their_ids_and_times(deploy, write):
+    site = deploy(input={"items": "sku", "basket_id": "key", "basket_gap_seconds": 5})
     data = write("a.csv", "order,sku,at\n7,tea,10\n8,jam,11\n7,honey,12\n")
     site.run("feed", data, *COLUMNS, "--time-column", "at", "--time-unit", "s")
-    assert [(m.key(), m.value(), m.timestamp()[1]) for m in site.messages()] == [
+    assert [(m.key(), m.value(), m.timestamp()[1]) for m in site.everything(site.input)] == [
         (b"7", b'{"sku":"tea"}', 10_000),
         (b"8", b'{"sku":"jam"}', 11_000),
         (b"7", b'{"sku":"honey"}', 12_000),
     ]
 
 
-def test_a_bad_line_sends_nothing(kafka, tmp_path, write):
-    site = Site(kafka, tmp_path)
+def test_a_bad_line_sends_nothing(deploy, write):
+    site = deploy()
     refusal = site.run("feed", write("a.jsonl", '["a"]\n' * 20_000 + "[1.5]\n")).refusal(1)
     assert "line 20001" in refusal
-    assert site.messages() == []
+    assert site.everything(site.input) == []
 
 
-def test_a_basket_that_would_come_back_changed_is_refused(kafka, tmp_path, write):
-    site = Site(kafka, tmp_path, 'input.fields = ["status"]')
+def test_a_basket_that_would_come_back_changed_is_refused(deploy, write):
+    site = deploy(input={"fields": ["status"]})
     refusal = site.run("feed", write("a.dat", "status=1\nstatus=2 tea\n")).refusal(1)
     assert (
         "line 2: [input] would read the basket ['status=2', 'tea'] back as ['status=2']" in refusal
     )
 
 
-def test_an_undelivered_message_is_a_failure(kafka, tmp_path, write):
-    site = Site(kafka, tmp_path, max_message_bytes=200)
+def test_an_undelivered_message_is_a_failure(deploy, kafka, write):
+    site = deploy(partitions=0)
+    kafka.create_topic(site.input, max_message_bytes=200)
     refusal = site.run("feed", write("a.dat", "x" * 500)).refusal(1)
     assert "too large" in refusal
     assert "0 messages got through" in refusal
 
 
-def test_a_pipe_is_sent_as_it_arrives(kafka, tmp_path):
-    site = Site(kafka, tmp_path)
+def test_a_pipe_is_sent_as_it_arrives(deploy):
+    site = deploy()
     command = [PANEMINE, "feed", "--config", site.config, "-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as feed:
         feed.stdin.write(b"tea honey\n")
-        [message] = wait_for(site.messages)
+        [message] = wait_for(lambda: site.messages(site.input))
     assert (message.value(), feed.returncode) == (b'{"items":["tea","honey"]}', 0)
 
 
 @pytest.mark.parametrize("command", [("feed", __file__), ("shop",), ("check",)])
-def test_a_missing_topic_is_named_and_not_created(kafka, tmp_path, command):
-    site = Site(kafka, tmp_path, partitions=0)
-    assert f"the input topic {site.topic} doesn't exist" in site.run(*command).refusal(1)
-    assert site.topic not in kafka.admin.list_topics(timeout=30).topics
+def test_a_missing_topic_is_named_and_not_created(deploy, kafka, command):
+    site = deploy(partitions=0)
+    assert f"the input topic {site.input} doesn't exist" in site.run(*command).refusal(1)
+    assert site.input not in kafka.admin.list_topics(timeout=30).topics
 
 
-def test_the_shop_fits_the_settings(kafka, tmp_path):
-    site = Site(kafka, tmp_path, 'input.items = "$.lines[*].sku"\nwindow.per_key = true')
+def test_the_shop_fits_the_settings(deploy):
+    site = deploy(input={"items": "$.lines[*].sku"}, window={"per_key": True})
     assert site.run("shop", "--rate", 500, "--seconds", 0.3).status == 0
     assert len(read_back(site).baskets) > 50
     assert all(read_back(site).baskets)
-    assert len({message.key() for message in site.messages()}) == 4
+    assert len({message.key() for message in site.everything(site.input)}) == 4

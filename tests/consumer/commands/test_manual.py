@@ -1,6 +1,7 @@
 """The examples of docs/input.md and docs/commands.md, as written."""
 
 import json
+import tomllib
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 from consumer.reading.decoder import Decoder
 from consumer.settings import load_settings
 from miner import unpack
-from tests.support.commands import Site, panemine, running_worker
+from tests.support.commands import panemine, running_worker
 from tests.support.manual import console_session, topic_shapes, without_times
 from tests.support.processes import wait_for
 from tests.support.registry import AVRO_ID, JSON_ID, Registry
@@ -53,19 +54,19 @@ def test_each_record_gives_what_the_manual_says(shape, registry, tmp_path):
 
 
 @each_shape
-def test_each_shape_through_kafka_and_a_worker(shape, registry, kafka, tmp_path):
+def test_each_shape_through_kafka_and_a_worker(shape, registry, deploy):
     baskets = [text for text in shape.outcomes if not text.startswith(("skipped", "unreadable"))]
     if "basket_id" in shape.settings:
         baskets = ["basil, pasta"]  # the second order is still open
-    window = f"[window]\npanes = {len(baskets)}\npane_baskets = 1\n"
-    site = Site(kafka, tmp_path, settings_of(shape, registry) + window)
-    site.produce([*on_the_wire(shape, registry), None])
+    window = {"panes": len(baskets), "pane_baskets": 1}
+    site = deploy(window=window, **tomllib.loads(settings_of(shape, registry)))
+    site.send([*on_the_wire(shape, registry), None])
     expected = Counter(
         ("skipped", text.removeprefix("skipped: ")) if "skipped" in text else ("dead_letters", text)
         for text in [*shape.outcomes, "skipped: tombstone"]
         if text.startswith(("skipped", "unreadable"))
     )
-    with running_worker(site.config) as worker:
+    with site.running() as worker:
         answer = site.answer_at(len(baskets), "--kind", "maximal", "--min-count", 1)
     assert {", ".join(items) for items in answer.counts()} == set(baskets)
     for (metric, reason), count in expected.items():
@@ -75,12 +76,12 @@ def test_each_shape_through_kafka_and_a_worker(shape, registry, kafka, tmp_path)
         assert value == count
 
 
-def test_a_worker_waits_out_its_registry(registry, kafka, tmp_path):
+def test_a_worker_waits_out_its_registry(registry, deploy):
     [shape] = [shape for shape in SHAPES if shape.format == "avro"]
-    site = Site(kafka, tmp_path, settings_of(shape, registry) + "[window]\npane_baskets = 1\n")
+    site = deploy(window={"pane_baskets": 1}, **tomllib.loads(settings_of(shape, registry)))
     registry.failure = (503, "down")
-    with running_worker(site.config):
-        site.produce(on_the_wire(shape, registry))
+    with site.running():
+        site.send(on_the_wire(shape, registry))
         wait_for(lambda: len(registry.requests) > 1)
         registry.failure = None
         assert site.answer_at(1, "--kind", "closed", "--top-k", 1).counts() == {("honey", "tea"): 1}
@@ -108,7 +109,9 @@ def test_the_input_pages_commands(tmp_path, monkeypatch):
     play("input.md")
 
 
-def test_the_commands_page(kafka, tmp_path, monkeypatch):
+def test_the_commands_page(deploy, kafka, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PANEMINE_METRICS__PORT", "0")
-    play("commands.md", {"shop": Site(kafka, tmp_path).name, "localhost:9092": kafka.bootstrap})
+    name = deploy(partitions=0).name
+    kafka.create_topic(f"{name}.baskets")
+    play("commands.md", {"shop": name, "localhost:9092": kafka.bootstrap})

@@ -13,7 +13,8 @@ import pytest
 
 from consumer.commands import topics
 from consumer.commands.interrupts import interruptible
-from tests.support.commands import Site, panemine
+from tests.support.commands import panemine
+from tests.support.deployment import Deployment
 from tests.support.processes import PANEMINE, Process, WorkerProcess, free_port
 
 BEST = ("--kind", "closed", "--top-k", "1")
@@ -78,8 +79,8 @@ def test_reset_deletes_nothing_without_a_yes(config, monkeypatch):
     )
 
 
-def test_reset_says_when_a_name_has_nothing_stored(kafka, tmp_path):
-    site = Site(kafka, tmp_path)
+def test_reset_says_when_a_name_has_nothing_stored(deploy):
+    site = deploy()
     assert site.run("reset", "--yes") == (0, f"{site.name} has no stored window.\n", "")
 
 
@@ -100,9 +101,9 @@ def test_ctrl_c_stops_a_worker_that_waits_for_its_broker(config):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_worker_stops_without_finishing_its_first_compile(kafka, tmp_path, number):
+def test_a_worker_stops_without_finishing_its_first_compile(deploy, tmp_path, number):
     cache = tmp_path / "kernels"
-    with WorkerProcess(Site(kafka, tmp_path).config, {"NUMBA_CACHE_DIR": cache}) as worker:
+    with deploy().start(env={"NUMBA_CACHE_DIR": cache}) as worker:
         worker.wait_until(lambda: "Compiling" in worker.log(), 180)
         worker.signal(number)
         assert worker.wait(180) == 0
@@ -133,7 +134,7 @@ def test_an_interrupt_that_becomes_another_error_is_still_one():
 
 
 def test_watch_says_when_the_broker_goes_and_ends_at_ctrl_c(own_kafka, tmp_path):
-    site = Site(own_kafka, tmp_path)
+    site = Deployment(own_kafka, tmp_path)
     own_kafka.create_topic(f"{site.name}.patterns")
     with Process([PANEMINE, "watch", "--config", site.config]) as watch:
         watch.wait_until(watch.log)

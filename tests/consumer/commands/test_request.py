@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from consumer.commands import request
-from tests.support.commands import Site, running_worker
+from tests.support.deployment import Deployment
 
 BEST = ("--kind", "closed", "--top-k", 1)
 ITEMS = [f"item-{number:02}" for number in range(14)]
@@ -15,20 +15,21 @@ pytestmark = pytest.mark.xdist_group("request")
 
 @pytest.fixture(scope="module")
 def site(kafka, tmp_path_factory):
-    window = 'per_key = true, partitioner = "consistent_random", panes = 1, pane_baskets = 1'
-    tables = f"weights.default = 1\nwindow = {{ {window} }}"
-    site = Site(kafka, tmp_path_factory.mktemp("request"), tables, partitions=2)
-    site.produce([b'["tea", "a=b"]', json.dumps(ITEMS)], keys=["north", "south"])
-    with running_worker(site.config):
+    window = {"per_key": True, "partitioner": "consistent_random", "panes": 1, "pane_baskets": 1}
+    folder = tmp_path_factory.mktemp("request")
+    site = Deployment(kafka, folder, 2, weights={"default": 1}, window=window)
+    site.producer = site.new_producer(partitioner="consistent_random")
+    site.send([b'["tea", "a=b"]', ITEMS], keys=["north", "south"])
+    with site, site.running():
         for key in ("north", "south"):
             site.answer_at(1, *BEST, "--key", key)
         yield site
 
 
 @pytest.fixture
-def deserted(kafka, tmp_path):
+def deserted(deploy, kafka):
     """A worker's topics, and no worker."""
-    site = Site(kafka, tmp_path)
+    site = deploy()
     kafka.create_topic(f"{site.name}.control")
     kafka.create_topic(f"{site.name}.patterns")
     return site
@@ -77,8 +78,8 @@ def test_request_and_help_never_load_numba(site):
     subprocess.run([sys.executable, "-c", script, *asking], check=True)
 
 
-def test_no_worker_has_ever_run(kafka, tmp_path):
-    site = Site(kafka, tmp_path)
+def test_no_worker_has_ever_run(deploy):
+    site = deploy()
     for command in (("request", *BEST), ("watch",)):
         assert f"no worker named {site.name} has run here" in site.run(*command).refusal(1)
 
