@@ -10,8 +10,8 @@ from confluent_kafka.admin import AdminClient
 
 from consumer.errors import BadSettings, Failure, Outage
 from consumer.kafka.client_log import client_log
+from consumer.secrets import redact
 from consumer.settings import Settings
-from consumer.telemetry.logs import redact
 
 Client = TypeVar("Client")
 Properties = dict[str, Any]

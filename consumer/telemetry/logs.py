@@ -11,10 +11,10 @@ from datetime import UTC, datetime
 from types import TracebackType
 from typing import TYPE_CHECKING
 
+from consumer.secrets import redact
+
 if TYPE_CHECKING:
     from consumer.settings import Settings
-
-HIDDEN = "[hidden]"
 
 
 def configure_logging(settings: Settings) -> None:
@@ -32,20 +32,6 @@ def configure_logging(settings: Settings) -> None:
     threading.excepthook = lambda hook: _log_uncaught(
         hook.exc_type, hook.exc_value, hook.exc_traceback
     )
-
-
-def redact(text: str, secrets: Iterable[str]) -> str:
-    """Hide each secret, also where `repr` or JSON has escaped it."""
-    spellings = {
-        spelling
-        for secret in secrets
-        if secret
-        for spelling in (secret, repr(secret)[1:-1], json.dumps(secret)[1:-1])
-    }
-    # Longest first, or a secret that starts with another would show its end.
-    for spelling in sorted(spellings, key=len, reverse=True):
-        text = text.replace(spelling, HIDDEN)
-    return text
 
 
 def printable(line: str) -> str:

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from consumer.telemetry.logs import JsonFormatter, TextFormatter, redact
+from consumer.secrets import redact
+from consumer.telemetry.logs import JsonFormatter, TextFormatter
 from tests.support.processes import Process, free_port
 
 SECRET = "p\\a\"ss'wörd"
