@@ -6,7 +6,8 @@ Names that need numba load on first use, so that a program which only builds a `
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from miner.errors import Cancelled, LimitExceeded
+from miner.conditions.condition import Condition
+from miner.errors import BadQuery, Cancelled, LimitExceeded
 from miner.limits import MAX_BASKET_ITEMS, MAX_ITEM_BYTES
 from miner.query import Kind, Query
 from miner.weights import Weights
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
 __all__ = [
     "MAX_BASKET_ITEMS",
     "MAX_ITEM_BYTES",
+    "BadQuery",
     "Cancelled",
+    "Condition",
     "Kind",
     "LimitExceeded",
     "Packed",

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from miner.errors import Cancelled, LimitExceeded
+from miner.errors import BadQuery, Cancelled, LimitExceeded
 from miner.jit.compiling import seconds_compiling
 from miner.jit.threads import usable_cores
 from miner.limits import MAX_SEARCH_BYTES
@@ -29,7 +29,7 @@ class Budget:
         threads: int | None,
     ) -> None:
         if threads is not None and threads < 1:
-            raise ValueError(f"threads must be 1 or more, not {threads}")
+            raise BadQuery(f"threads must be 1 or more, not {threads}")
         self.threads = threads or usable_cores()
         self.max_bytes = max_bytes
         self._query, self._cancel = query, cancel

@@ -1,4 +1,8 @@
-"""The two ways in which a valid query ends without an answer."""
+"""The ways in which a query ends without an answer. Any other exception is an internal fault."""
+
+
+class BadQuery(ValueError):
+    """The query is mistaken, or needs something that it was not given. The message says what."""
 
 
 class LimitExceeded(Exception):

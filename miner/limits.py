@@ -6,3 +6,7 @@ MAX_WINDOW_BASKETS = 2**31 - 1
 
 # Bounds the patterns that a search holds, and again its stacks, unless `max_bytes` allows more.
 MAX_SEARCH_BYTES = 512 * 2**20
+
+MAX_CONDITION_CHARACTERS = 20_000
+MAX_CONDITION_TESTS = 256
+MAX_CONDITION_DEPTH = 32

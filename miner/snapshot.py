@@ -46,7 +46,7 @@ class Snapshot:
     ) -> Result:
         """The complete answer, in order, on `threads` threads (default: every usable core).
 
-        Raises ValueError for a weighted query without weights; LimitExceeded past the query's
+        Raises BadQuery for a weighted query without weights; LimitExceeded past the query's
         limits, or if its JSON would be over `max_bytes`; and Cancelled once `cancel` is set.
         """
         budget = Budget(query, cancel, max_bytes, threads)

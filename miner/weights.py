@@ -6,6 +6,8 @@ from decimal import Decimal
 from numbers import Real
 from types import MappingProxyType
 
+from miner.errors import BadQuery
+
 # Wide enough for any unit, and far enough from a float's own range that sums and products with
 # counts keep their precision.
 SMALLEST_WEIGHT, LARGEST_WEIGHT = 1e-100, 1e100
@@ -52,7 +54,7 @@ def as_weights(weights: Weights | Mapping[str, float] | None, default: float | N
         if weights is None or weights.default != default or weights._by_item != by_item:
             weights = _last_used = Weights(by_item, default)
     if not len(weights) and weights.default is None:
-        raise ValueError("a weighted query needs weights, or a default weight")
+        raise BadQuery("a weighted query needs weights, or a default weight")
     return weights
 
 
@@ -74,7 +76,7 @@ def _checked_table(by_item: Mapping[str, float]) -> dict[str, float]:
         name = _item_name(item)
         value = _checked(weight, f"the weight of {name!r}")
         if table.setdefault(name, value) != value:
-            raise ValueError(f"{name!r} has two different weights")
+            raise BadQuery(f"{name!r} has two different weights")
     return table
 
 
@@ -83,14 +85,14 @@ def _item_name(item: object) -> str:
         return item
     if type(item) is int:
         return str(item)
-    raise ValueError(f"a weight's item must be text or an integer, not {item!r}")
+    raise BadQuery(f"a weight's item must be text or an integer, not {item!r}")
 
 
 def _checked(weight: object, what: str) -> float:
     if isinstance(weight, bool) or not isinstance(weight, float | Real | Decimal):
-        raise ValueError(f"{what} must be a number, not {weight!r}")
+        raise BadQuery(f"{what} must be a number, not {weight!r}")
     if weight != weight or not (weight == 0 or SMALLEST_WEIGHT <= weight <= LARGEST_WEIGHT):  # type: ignore[operator]
-        raise ValueError(
+        raise BadQuery(
             f"{what} must be 0, or from {SMALLEST_WEIGHT:g} to {LARGEST_WEIGHT:g}, not {weight!r}"
         )
     return abs(float(weight))
