@@ -5,11 +5,12 @@ miner's own JSON, because one may hold a million patterns.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import orjson
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from consumer.settings import Schedule, Settings
 from miner import LimitExceeded, Query
 
 if TYPE_CHECKING:
@@ -43,9 +44,39 @@ class Request(Message):
     """Comes back as the result's `id` and Kafka key."""
     key: Name | None = Field(None, max_length=MAX_KEY_BYTES)
     """Picks the window when `per_key` is on."""
-    query: Query
+    query: Query | None = None
+    """A request has one of `query`, `schedule` and `unschedule`."""
     weights: dict[str, Weight] | None = None
     """For a weighted what-if: weights that replace the worker's in this request alone."""
+    ordered: bool = True
+    """False lets the answer come before those of earlier requests."""
+    schedule: Schedule | None = None
+    """A schedule to add, or to put in place of the one that was added with its id."""
+    unschedule: Name | None = Field(None, min_length=1, max_length=MAX_ID_LENGTH)
+    """The id of an added schedule to remove."""
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> Self:
+        if [self.query, self.schedule, self.unschedule].count(None) != 2:
+            raise ValueError('a request has one of "query", "schedule" and "unschedule"')
+        if self.weights and not (self.query and self.query.kind == "weighted"):
+            raise ValueError("weights: only a weighted query takes them")
+        if self.schedule and self.schedule.table:
+            raise ValueError("schedule.table: only the settings file can name a topic")
+        return self
+
+    def problem(self, settings: Settings) -> str | None:
+        """Why a worker with these settings refuses it, if it does."""
+        if not self.query:
+            id = self.schedule.id if self.schedule else self.unschedule
+            if id in (schedule.id for schedule in settings.schedule):
+                return f"the schedule {id!r} is in the settings file: change it there"
+            return None if self.key is None else 'a schedule is for every key: leave "key" out'
+        if settings.window.per_key and not self.key:
+            return 'this worker keeps a window for each key: name one with "key"'
+        if not settings.window.per_key and self.key is not None:
+            return 'this worker has one window for the whole topic: leave "key" out'
+        return None
 
 
 class WindowDescription(Message):
@@ -64,6 +95,20 @@ class WindowDescription(Message):
     """Time panes: where the window ends, not included. Count panes: its newest basket."""
     offsets: dict[str, tuple[int, int]] | None
     """For count panes with a basket a message: each input partition's half-open range."""
+
+
+class Mined(Message):
+    """The part of the window that a query used."""
+
+    first_pane: int | None
+    last_pane: int | None
+    start: str | None
+    end: str | None
+    baskets: int
+    """N: those in these panes that meet the query's `where`."""
+    target_baskets: int | None = None
+    """This and `baseline_baskets` are there for a query with two sides."""
+    baseline_baskets: int | None = None
 
 
 class WeightsUsed(Message):
@@ -96,6 +141,11 @@ class ResultMessage(Message):
     key: str | None
     query: dict[str, Any] | None
     window: WindowDescription | None
+    mined: Mined | None = None
+    notes: list[str] | None = None
+    """Sentences on what would otherwise pass for "nothing found"."""
+    schedules: list[dict[str, Any]] | None = None
+    """In the answer to `schedule` or `unschedule`: the added schedules that now run."""
     weights: WeightsUsed | None = None
     unweighted_items: int | None = None
     """For `weighted`: how many of the window's items had no weight and were left out."""

@@ -2,16 +2,15 @@
 
 import re
 from collections import Counter
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from consumer.settings.input import InputSettings, WeightsFile
 from consumer.settings.section import Section
-from consumer.settings.window import Schedule, WindowSettings
+from consumer.settings.window import Schedule, TopicName, WindowSettings
 
 MIB = 1024 * 1024
-TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$", max_length=249)]
 
 # Exactly-once delivery rests on these, so they are not the user's to change.
 FIXED_PROPERTIES = frozenset(
@@ -84,6 +83,8 @@ class LimitSettings(Section):
     """The memory for all windows, open panes and open baskets. Past it, input pauses."""
     open_baskets: int = Field(1_000_000, ge=1)
     """The most baskets that a shard gathers from line items at one time."""
+    live_schedules: int = Field(32, ge=0, le=1000)
+    """The most schedules that requests can add."""
 
 
 class Settings(Section):
@@ -111,12 +112,15 @@ class Settings(Section):
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         topics = [self.topics.input, self.changelog_topic, *self.plain_topics, self.weights.topic]
+        topics += [self.panes_topic, *self.table_topics]
         if topic := _repeated([topic for topic in topics if topic]):
             raise ValueError(f"the topic {topic} has two jobs: give each its own topic")
         if repeated := _repeated([schedule.id for schedule in self.schedule]):
             raise ValueError(f"two schedules have the id {repeated!r}")
         if self.window.per_key and self.input.basket_id == "key":
             raise ValueError("the message key can't be both window.per_key and input.basket_id")
+        if self.window.per_key and self.table_topics:
+            raise ValueError("a schedule's table has one row for an item, so it can't be per_key")
         weighted = [schedule for schedule in self.schedule if schedule.query.kind == "weighted"]
         if weighted and not self.weights.are_given:
             raise ValueError(
@@ -140,6 +144,15 @@ class Settings(Section):
     @property
     def changelog_topic(self) -> str:
         return f"{self.name}.changelog"
+
+    @property
+    def panes_topic(self) -> str | None:
+        """With `parallel`: where the readers send their trees."""
+        return f"{self.name}.panes" if self.window.parallel else None
+
+    @property
+    def table_topics(self) -> list[str]:
+        return [schedule.table for schedule in self.schedule if schedule.table]
 
     @property
     def plain_topics(self) -> tuple[str, ...]:

@@ -13,20 +13,14 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
+from consumer.batches.outcomes import REFUSED, SKIPPED
 from consumer.telemetry.top_patterns import TopPatterns
 from miner import Kind
 
 NAMESPACE = "panemine"
 KINDS = get_args(Kind)
-SKIP_REASONS = ("tombstone", "filtered", "empty")
-DEAD_LETTER_REASONS = (
-    "unreadable",
-    "late",
-    "future",
-    "no_key",
-    "too_many_items",
-    "too_many_open_baskets",
-)
+SKIP_REASONS = [outcome.reason for outcome in SKIPPED]
+DEAD_LETTER_REASONS = [outcome.reason for outcome in REFUSED]
 # From a small pane's tree to a large window's restore, in steps of 1, 2.5, 5.
 BUCKETS_SECONDS = [round(step * 10.0**power, 6) for power in range(-5, 3) for step in (1, 2.5, 5)]
 
@@ -76,21 +70,33 @@ class Metrics:
         )
         self.bad_weights = counter("bad_weights", "Unreadable records on the weights topic.")
         self.expired_keys = counter("expired_keys", "Windows dropped because their key went quiet.")
+        self.lost_requests = counter(
+            "lost_requests", "Control offsets that retention removed before they were read."
+        )
 
-        self.lag = gauge("lag", "Input offsets that this worker's shards have yet to read.")
+        self.lag = gauge("lag", "Input offsets that are unread, or wait for a schedule.")
+        self.schedule_delay_seconds = gauge(
+            "schedule_delay_seconds", "How long the oldest due window has waited to be mined."
+        )
+        self.window_end_timestamp_seconds = gauge(
+            "window_end_timestamp_seconds", "The event time that the newest window reaches, or 0."
+        )
+        self.last_record_timestamp_seconds = gauge(
+            "last_record_timestamp_seconds", "When this worker last read a record; 0 if never."
+        )
         self.windows = gauge("windows", "Windows held: one, or one for each key.")
         self.window_baskets = gauge("window_baskets", "Baskets in sealed panes, over all windows.")
         self.window_items = gauge(
             "window_items", "Distinct items, summed over all windows, or over a small key's panes."
         )
         self.window_bytes = gauge("window_bytes", "Memory that the windows hold.")
-        self.window_full = gauge("window_full", "1 while input is paused at the memory limit.")
+        self.window_full = gauge("window_full", "1 while the windows are over the memory limit.")
         self.pending_baskets = gauge("pending_baskets", "Baskets in panes that are still filling.")
         self.open_baskets = gauge("open_baskets", "Baskets still gathering their line items.")
         self.owner = gauge("owner", "The role: 1 for an owner of shards, 0 for a standby.")
         self.shards = gauge("shards", "Shards that this worker owns and runs.")
         self.shards_expected = gauge("shards_expected", "Shards that all replicas should run.")
-        self.schedules = gauge("schedules", "Schedules in the settings.")
+        self.schedules = gauge("schedules", "Schedules in the settings, and those added since.")
         self.broker_reachable = gauge("broker_reachable", "1 while a broker answers.")
         self.last_result_timestamp_seconds = gauge(
             "last_result_timestamp_seconds", "When this worker last published a result; 0 if never."

@@ -79,13 +79,7 @@ class RequestDesk:
         except ValidationError as error:
             return describe_invalid(error)
         question.id, question.query, question.weights = request.id, request.query, request.weights
-        if request.weights and request.query.kind != "weighted":
-            return "weights: only a weighted query takes them"
-        if self._settings.window.per_key and question.key is None:
-            return 'this worker keeps a window for each key: name one with "key"'
-        if not self._settings.window.per_key and request.key is not None:
-            return 'this worker has one window for the whole topic: leave "key" out'
-        return None
+        return request.problem(self._settings)
 
     def _owner(self, question: Question) -> int:
         if question.key is None:
