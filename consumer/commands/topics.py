@@ -12,39 +12,15 @@ from consumer.commands import terminal
 from consumer.errors import Failure, Outage
 from consumer.kafka.clients import Clients
 from consumer.kafka.errors import explain, explained
+from consumer.kafka.lookup import ends_of, never_ran, partitions_of
 from consumer.settings import Settings
 
-PATIENCE_SECONDS = 5.0
+__all__ = ["Results", "following_results", "never_ran", "newest_records", "partitions_of"]
+
 FIRST_TRY_SECONDS = 1.0
 STALL_SECONDS = 20.0
 POLL_SECONDS = 0.1
 RESULT_FIELDS = {"id", "key", "trigger", "status", "query", "window", "part", "parts", "patterns"}
-
-
-def partitions_of(clients: Clients, client: Consumer | Producer, topic: str) -> list[int]:
-    """None of them if there is no such topic. If the broker doesn't answer, raises the reason."""
-    try:
-        found = client.list_topics(topic, timeout=FIRST_TRY_SECONDS)
-    except KafkaException:
-        clients.require_broker(PATIENCE_SECONDS - FIRST_TRY_SECONDS)
-        with explained(f"look up the topic {topic}"):
-            found = client.list_topics(topic, timeout=PATIENCE_SECONDS)
-    error = found.topics[topic].error
-    if error and error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
-        raise explain(error, f"look up the topic {topic}")
-    return sorted(found.topics[topic].partitions)
-
-
-def never_ran(settings: Settings, topic: str) -> Failure:
-    return Failure(
-        f"the topic {topic} doesn't exist, so no worker named {settings.name} has run here: "
-        "start one with `panemine worker`"
-    )
-
-
-def ends_of(reader: Consumer, topic: str, partition: int) -> tuple[int, int]:
-    with explained(f"read the offsets of {topic}"):
-        return reader.get_watermark_offsets(TopicPartition(topic, partition), PATIENCE_SECONDS)
 
 
 def newest_records(
