@@ -148,6 +148,8 @@ class Client:
         step = seconds or NO_WORKER_SECONDS
         while wait([sent.reply], min(step, deadline - time.monotonic())).not_done:
             is_over = time.monotonic() >= deadline
+            if not (sent.is_delivered or is_over):
+                continue
             if (silence := self._why_no_answer(limit, is_over)) and not sent.reply.done():
                 code, why = silence
                 if sent.is_delivered:

@@ -1,49 +1,25 @@
 """Result messages for people, as a table, and for programs, as one line of JSON."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import orjson
 
+from consumer.client import PublishedResult
 from consumer.commands import terminal
-from consumer.commands.terminal import as_text, counted
+from consumer.wording import COLUMNS, as_text, counted, pattern_text
+
+__all__ = ["COLUMNS", "Fields", "pattern_text", "print_result"]
 
 Fields = dict[str, Any]
 
-LISTS = ("patterns", "entered", "left")
 MOST_MOVED_SHOWN = 10
-
-
-def _decimal(number: float | None) -> str:
-    if number is None:
-        return "-"
-    return f"{number:,.2f}" if number >= 0.1 or not number else f"{number:.2g}"
-
-
-def _percent(share: float) -> str:
-    return f"{share:.2%}" if share >= 0.0001 or not share else f"{share:.4%}"
-
-
-# A pattern's fields in the order shown, each with its form. A kind has some of them.
-COLUMNS: dict[str, Callable[[Any], str]] = {
-    "weighted_count": _decimal,
-    "weight": _decimal,
-    "lift": _decimal,
-    "confidence": _percent,
-    "g": _decimal,
-    "ratio": _decimal,
-    "count": "{:,}".format,
-    "support": _percent,
-    "baseline_count": "{:,}".format,
-    "baseline_support": _percent,
-}
 
 
 def print_result(parts: Sequence[bytes], as_json: bool) -> None:
     """One result, from all of its parts."""
     if as_json:
-        terminal.write(joined(parts))
+        terminal.write(PublishedResult.from_messages(parts).json())
         return
     head = orjson.loads(parts[0])
     terminal.write_styled(heading(head), "bold")
@@ -57,20 +33,6 @@ def print_result(parts: Sequence[bytes], as_json: bool) -> None:
             patterns += message.get(name) or ()
     for line in _footnotes(head, moved):
         terminal.write(line)
-
-
-def joined(parts: Sequence[bytes]) -> bytes:
-    """A result in several parts as the one message that it would be with no limit on size."""
-    if len(parts) == 1:
-        return parts[0]
-    members: dict[str, list[bytes]] = {}
-    for part in parts:  # one at a time: as objects, a million patterns are most of a gigabyte
-        message = orjson.loads(part)
-        for name in LISTS:
-            if message.get(name):
-                members.setdefault(name, []).append(orjson.dumps(message[name])[1:-1])
-    lists = {name: orjson.Fragment(b"[%b]" % b",".join(found)) for name, found in members.items()}
-    return orjson.dumps(message | lists | {"part": 1, "parts": 1})
 
 
 def heading(message: Fields) -> str:
@@ -92,23 +54,6 @@ def heading(message: Fields) -> str:
         details.insert(0, f"panes {window['first_pane']}-{window['last_pane']}")
     baskets = counted(window["baskets"], "basket")
     return as_text(f"{start}{found} in {baskets} ({', '.join(details)})")
-
-
-def pattern_text(pattern: Fields | list[str]) -> str:
-    """A pattern, a rule, or the identity of either."""
-    if isinstance(pattern, list):
-        return ", ".join(map(_item_text, pattern))
-    if "items" in pattern:
-        return ", ".join(map(_item_text, pattern["items"]))
-    return f"{pattern_text(pattern['antecedent'])} => {_item_text(pattern['consequent'])}"
-
-
-@lru_cache(maxsize=100_000)
-def _item_text(item: str) -> str:
-    """In quotes where it could be taken for several items, or for another."""
-    if "," in item or "=>" in item or item != item.strip() or item.startswith('"'):
-        item = orjson.dumps(item).decode()
-    return as_text(item)
 
 
 def _print_rows(patterns: list[Fields], widths: dict[str, int]) -> None:

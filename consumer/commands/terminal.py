@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from consumer.errors import Failure
-from consumer.telemetry.logs import printable, redact
+from consumer.secrets import redact
+from consumer.wording import as_text
+from consumer.wording import counted as counted
 
 QUIET_SECONDS = 10  # between lines of progress, off a terminal
 
@@ -39,17 +41,8 @@ def hide(secrets: Iterable[str]) -> None:
     _secrets[:] = secrets
 
 
-def as_text(text: str) -> str:
-    """With control characters spelt out, so that it can't forge a line or drive the terminal."""
-    return text if text.isprintable() else printable(text)
-
-
 def safe(text: str) -> str:
     return as_text(redact(text, _secrets))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def write(output: str | bytes) -> None:

@@ -6,12 +6,12 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 import orjson
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from consumer.commands import terminal
-from consumer.errors import Failure, Outage
+from consumer.errors import Outage
 from consumer.kafka.clients import Clients
-from consumer.kafka.errors import explain, explained
+from consumer.kafka.errors import explain
 from consumer.kafka.lookup import ends_of, never_ran, partitions_of
 from consumer.settings import Settings
 

@@ -1,20 +1,15 @@
 """`panemine watch`."""
 
-import time
-from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from consumer.client import Client
 from consumer.commands import terminal
 from consumer.commands.interrupts import until_stopped
 from consumer.commands.options import Config, Json, settings_from
-from consumer.commands.results import Fields, print_result
-from consumer.commands.topics import Results, following_results
-from consumer.kafka.clients import Clients
-
-SILENCE_SECONDS = 5
+from consumer.commands.results import print_result
 
 
 def watch(
@@ -35,25 +30,10 @@ def watch(
         count: Stop after this many results.
     """
     settings = settings_from(config)
-    following = following_results(settings, Clients(settings), id, from_beginning)
-    with following as results, until_stopped():
+    with Client(settings).follow(id, from_beginning=from_beginning) as results, until_stopped():
         terminal.note(f"Following {settings.output_topic}. Ctrl-C ends it.")
-        wanted = (parts for last, parts in _arrivals(results) if key in (None, last["key"]))
-        for number, parts in enumerate(islice(wanted, count)):
+        wanted = (result for result in results if key in (None, result.key))
+        for number, result in enumerate(islice(wanted, count)):
             if number and not json:
                 terminal.write("")
-            print_result(parts, json)
-
-
-def _arrivals(results: Results) -> Iterator[tuple[Fields, list[bytes]]]:
-    """For ever. A broker that has gone away must not look like a worker with nothing to say."""
-    connected, heard = True, time.monotonic()
-    while True:
-        if result := results.poll():
-            yield result
-        elif time.monotonic() - heard < SILENCE_SECONDS:
-            continue
-        elif results.is_connected() != connected:
-            connected = not connected
-            terminal.note("The broker is back." if connected else "The broker is away. Waiting.")
-        heard = time.monotonic()
+            print_result([part.value for part in result.parts], json)

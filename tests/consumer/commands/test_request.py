@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from consumer.commands import request
+from consumer.client import client
 from tests.support.deployment import Deployment
 
 BEST = ("--kind", "closed", "--top-k", 1)
@@ -85,7 +85,7 @@ def test_no_worker_has_ever_run(deploy):
 
 
 def test_no_worker_is_running(deserted, monkeypatch):
-    monkeypatch.setattr(request, "NO_WORKER_SECONDS", 0.1)
+    monkeypatch.setattr(client, "NO_WORKER_SECONDS", 0.1)
     refusal = deserted.run("request", *BEST, "--id", "r1").refusal(1)
     assert f"no worker named {deserted.name} is running, or it is still starting" in refusal
     assert "Request r1 stays queued" in refusal
