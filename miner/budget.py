@@ -14,7 +14,7 @@ _THREAD_WORTH_NANOSECONDS = 400_000
 
 
 def _clock() -> float:
-    """It stands still while kernels compile, which a first query must not be charged for."""
+    """Monotonic seconds, less the time spent compiling, which a query is not charged for."""
     return time.monotonic() - seconds_compiling()
 
 

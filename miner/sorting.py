@@ -31,13 +31,13 @@ def renumbered(
 ) -> tuple[Sequences, Array]:
     """Give item `order[n]` the number n, in place, and sort each sequence. They lie end to end.
 
-    Also returns, end to end, the list of the sequences that hold each new number.
+    Also returns the items' tid-lists, end to end: the sequences that hold each new number.
     """
     ordered, places = counts.take(order), np.empty(len(order), np.int64)
     places[order] = ordered.cumsum() - ordered
-    starts, holders = np.empty(len(lengths), np.uint32), np.empty(ordered.sum(), np.uint32)
-    _renumber(items, starts, lengths, places, order, holders)
-    return Sequences(items, starts, lengths), holders
+    starts, tids = np.empty(len(lengths), np.uint32), np.empty(ordered.sum(), np.uint32)
+    _renumber(items, starts, lengths, places, order, tids)
+    return Sequences(items, starts, lengths), tids
 
 
 def sorted_order(
@@ -87,20 +87,20 @@ def _varying_bits(scores: Sequence[Array]) -> Iterator[tuple[Array, int, int]]:
 
 @kernel
 def _renumber(
-    items: Array, starts: Array, lengths: Array, ends: Array, order: Array, holders: Array
+    items: Array, starts: Array, lengths: Array, ends: Array, order: Array, tids: Array
 ) -> None:
     """Listing each item's baskets, then dealing the items back in order, sorts every basket."""
     at = 0
     for basket in range(len(lengths)):
         starts[basket] = at
         for item in items[at : at + lengths[basket]]:
-            holders[ends[item]] = basket
+            tids[ends[item]] = basket
             ends[item] += 1
         at += lengths[basket]
     at = 0
     for number in range(len(order)):
         end = ends[order[number]]
-        for basket in holders[at:end]:
+        for basket in tids[at:end]:
             items[starts[basket]] = number
             starts[basket] += 1
         at = end

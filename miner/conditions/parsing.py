@@ -101,6 +101,8 @@ def _parse(text: str) -> Node:
     try:
         for token in parser.iter_parse():
             depth += _NESTING.get(token.type, 0)
+            if depth < 0:
+                raise _Mistake("this closes no parenthesis", token.start_pos)
             if depth > MAX_CONDITION_DEPTH:
                 raise _Mistake(f"parentheses nest over {MAX_CONDITION_DEPTH} deep", token.start_pos)
         node: Node = parser.feed_eof()  # type: ignore[no-untyped-call]
@@ -117,7 +119,8 @@ def _expectation(terminals: Iterable[str]) -> str:
     expected = set(terminals)
     if "NAME" in expected:
         expected -= {"NUMBER", "TEXT"}
-    *others, last = [words for name, words in _DESCRIPTIONS.items() if name in expected]
+    choices = [words for name, words in _DESCRIPTIONS.items() if name in expected]
+    *others, last = choices or ["AND", "OR"]  # none: the condition could have ended here
     return f"expected {', '.join(others)} or {last}" if others else f"expected {last}"
 
 

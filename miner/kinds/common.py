@@ -13,7 +13,7 @@ from miner.jit.compiling import Array
 from miner.jit.threads import side_by_side
 from miner.limits import MAX_BASKET_ITEMS
 from miner.query import Query
-from miner.search.collecting import Answer
+from miner.search.collecting import AnswerCollector
 from miner.search.found import Found
 from miner.search.hints import Hints
 from miner.search.plan import find_all, find_best
@@ -55,7 +55,9 @@ def find(
     """Patterns that include the query's answer."""
     budget, baskets = task.scope.budget, task.scope.baskets
     if query.top_k is None:
-        return find_all(task, Answer(task.floor, task.floor * (1 + 2 * task.slack), budget))
+        return find_all(
+            task, AnswerCollector(task.floor, task.floor * (1 + 2 * task.slack), budget)
+        )
     k = min(query.top_k, query.max_patterns + 1)  # one too many is enough to refuse
     found, score = find_best(task, k, hints.guess(query, baskets), are_ties_exact)
     hints.remember(query, baskets, score)

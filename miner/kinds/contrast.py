@@ -10,7 +10,7 @@ from miner.kinds.subsets import Splits, Splitter
 from miner.kinds.tally import tally
 from miner.query import Query
 from miner.results.table import Table
-from miner.search.collecting import Evidence
+from miner.search.collecting import EvidenceCollector
 from miner.search.plan import find_all
 from miner.search.projection import counts_with
 from miner.search.scope import Scope
@@ -23,7 +23,7 @@ def mine_contrast(query: Query, scope: Scope) -> Table:
     task = task_for(query, target, "frequent", least_count(query, target.baskets))
     # Each pattern is tested against those that are one item shorter.
     shorter = task._replace(shortest=max(1, task.shortest - 1))
-    found = find_all(shorter, Evidence(task.floor, scope.budget))
+    found = find_all(shorter, EvidenceCollector(task.floor, scope.budget))
     splitter = Splitter(found, task.shortest, task.include, scope.budget)
     counts = np.concatenate((found.counts, tally(target, found.numbers, splitter.unmet)))
     baseline_counts = tally(scope, found.numbers, splitter.patterns) - counts

@@ -11,7 +11,7 @@ from miner.kinds.subsets import Splits, Splitter
 from miner.kinds.tally import tally
 from miner.query import Query
 from miner.results.table import Table
-from miner.search.collecting import Evidence
+from miner.search.collecting import EvidenceCollector
 from miner.search.plan import find_all
 from miner.search.scope import Scope
 
@@ -24,7 +24,9 @@ _BYTES_A_RULE = 100
 def mine_rules(query: Query, scope: Scope) -> Table:
     task = task_for(query, scope, "frequent", least_count(query, scope.baskets))
     shortest = max(2, task.shortest)
-    found = find_all(task._replace(shortest=shortest - 1), Evidence(task.floor, scope.budget))
+    found = find_all(
+        task._replace(shortest=shortest - 1), EvidenceCollector(task.floor, scope.budget)
+    )
     splitter = Splitter(found, shortest, task.include, scope.budget)
     counts = np.concatenate((found.counts, tally(scope, found.numbers, splitter.unmet)))
     item_counts = scope.counts.take(found.numbers)

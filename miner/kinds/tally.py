@@ -5,8 +5,8 @@ import numpy as np
 from miner.jit.compiling import Array, kernel
 from miner.jit.threads import side_by_side
 from miner.jit.vectors import BLOCK_BITS, BLOCK_WORDS, empty_words, intersect
+from miner.search.indexes import HEAD, fill_vectors, place_vectors
 from miner.search.projection import Share, project
-from miner.search.rows import HEAD, fill_vectors, place_vectors
 from miner.search.scope import Scope
 from miner.search.state import CANDIDATE
 from miner.sorting import Sequences

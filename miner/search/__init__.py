@@ -1,8 +1,9 @@
 """The one search behind every kind of query. docs/algorithms.md explains it.
 
-`projection` turns panes into rows. `walk` goes depth-first over them, opening each branch
-`from_rows` or `from_vectors` and pruning by `bounds`. `crew` shares the walk between threads,
-`collecting` keeps what they find, and `plan` decides which walks a query needs.
+`projection` turns the baskets of a `scope` into rows, and `indexes` gives each item a tid-list or a
+bit vector of its rows. `walk` goes depth-first over patterns, opening each branch `from_tid_lists`
+or `from_vectors` and pruning by `bounds`. `parallel` shares the walk between threads, `collecting`
+keeps what they find, and `plan` decides which walks a query needs.
 """
 
 import numpy as np

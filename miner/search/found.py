@@ -15,7 +15,7 @@ from miner.sorting import Sequences
 _NANOSECONDS_A_PATTERN = 8
 
 
-class Batch(NamedTuple):
+class PatternBlock(NamedTuple):
     """FOUND records, and their items end to end, followed by a spare set of lanes."""
 
     records: Array
@@ -35,31 +35,31 @@ class Found(NamedTuple):
     numbers: Array  # the window's, in the order of the items' names
 
 
-def merged(batches: Sequence[Batch], floor: float) -> tuple[Sequences, Array, Array]:
+def merged(blocks: Sequence[PatternBlock], floor: float) -> tuple[Sequences, Array, Array]:
     """The patterns that score `floor` or more, with their counts and scores."""
-    out = _room_for(batches)
+    out = _room_for(blocks)
     kept, size = 0, 0
-    for batch in batches:
-        kept, size = _append(*batch, floor, *out, kept, size)
+    for block in blocks:
+        kept, size = _append(*block, floor, *out, kept, size)
     items, starts, lengths, counts, scores = out
     return Sequences(items, starts[:kept], lengths[:kept]), counts[:kept], scores[:kept]
 
 
-def joined(batches: Sequence[Batch], budget: Budget) -> tuple[Sequences, Array, Array]:
-    """All the patterns. With none to drop, each batch's place is known, so threads can share."""
-    items, starts, lengths, counts, scores = out = _room_for(batches)
+def joined(blocks: Sequence[PatternBlock], budget: Budget) -> tuple[Sequences, Array, Array]:
+    """All the patterns. With none to drop, each block's place is known, so threads can share."""
+    items, starts, lengths, counts, scores = out = _room_for(blocks)
     jobs, kept, size = [], 0, 0
-    for batch in batches:
-        jobs.append((*batch, 0.0, *out, kept, size))
-        kept, size = kept + len(batch.records), size + len(batch.items)
+    for block in blocks:
+        jobs.append((*block, 0.0, *out, kept, size))
+        kept, size = kept + len(block.records), size + len(block.items)
     threads = budget.threads_for(kept * _NANOSECONDS_A_PATTERN)
     side_by_side(lambda thread: [_append(*job) for job in jobs[thread::threads]], range(threads))
     return Sequences(items, starts, lengths), counts, scores
 
 
-def _room_for(batches: Sequence[Batch]) -> tuple[Array, Array, Array, Array, Array]:
+def _room_for(blocks: Sequence[PatternBlock]) -> tuple[Array, Array, Array, Array, Array]:
     patterns, size = 0, LANES
-    for records, items in batches:
+    for records, items in blocks:
         patterns, size = patterns + len(records), size + len(items)
     starts, lengths = np.empty(patterns, np.uint32), np.empty(patterns, np.uint32)
     return (
@@ -71,13 +71,13 @@ def _room_for(batches: Sequence[Batch]) -> tuple[Array, Array, Array, Array, Arr
     )
 
 
-def as_batch(patterns: Sequences, counts: Array, scores: Array) -> Batch:
+def as_block(patterns: Sequences, counts: Array, scores: Array) -> PatternBlock:
     """The inverse of `merged`."""
     records = np.empty(len(counts), FOUND)
     records["length"], records["count"], records["score"] = patterns.lengths, counts, scores
     items = np.empty(int(patterns.lengths.sum()) + LANES, np.uint32)
     items[:-LANES] = patterns.items[: len(items) - LANES]
-    return Batch(records, items)
+    return PatternBlock(records, items)
 
 
 @kernel

@@ -3,8 +3,8 @@
 from miner.jit.compiling import Array, inlined
 from miner.jit.instructions import count_ones, cpu_has, extract_bits
 from miner.jit.vectors import BLOCK_WORDS, block_is_within, intersect
-from miner.search.outsiders import vector_shares_outsider
-from miner.search.rows import blocks_for
+from miner.search.closure import vector_shares_unindexed_item
+from miner.search.indexes import blocks_for
 from miner.search.state import (
     BY_COUNT,
     NO_ROOM,
@@ -40,17 +40,19 @@ def open_from_vectors(root: Root, walker: Walker, depth: int, least: int) -> int
     progress.effort += vectors // 2 + (frame.current - frame.first) * (2 + frame.blocks // 3)
     if goal.is_closed and _is_in_excluded(root, walker, words, depth, chosen):
         return NOT_CLOSED
-    if frame.outsiders and vector_shares_outsider(root, walker, frame, chosen):
+    if frame.first_unindexed and vector_shares_unindexed_item(root, walker, frame, chosen):
         return NOT_CLOSED
     child.blocks, child.bit_rows = frame.blocks, frame.bit_rows
-    child.outsiders, child.own_outsiders = frame.outsiders, frame.own_outsiders
+    child.first_unindexed, child.own_unindexed = frame.first_unindexed, frame.own_unindexed
     _intersect_candidates(root, walker, words, depth, least)
     width = child.stop - child.first
     if goal.order == BY_COUNT and width > 1:
         sort_candidates(walker.candidates[child.first : child.stop], True)
     child.inherited = (frame.inherited + frame.end - frame.current - 1) * goal.is_closed
     is_sparse = 2 * blocks_for(child.count) <= child.blocks
-    may_shorten = _CAN_SHORTEN and is_sparse and width >= _WORTH_SHORTENING and not child.outsiders
+    may_shorten = (
+        _CAN_SHORTEN and is_sparse and width >= _WORTH_SHORTENING and not child.first_unindexed
+    )
     must_sift = may_shorten or (goal.is_maximal and not depth)
     if child.inherited and (must_sift or width >= _WORTH_SIFTING + child.blocks // 4):
         _sift_excluded(root, walker, words, depth, least)
@@ -129,16 +131,16 @@ def _sift_excluded(root: Root, walker: Walker, words: Array, depth: int, least: 
 
 
 @inlined
-def _shorten(walker: Walker, child: Record, held: Array) -> None:
-    """Rewrite the child's vectors with a bit for each of its own baskets, those in `held`."""
+def _shorten(walker: Walker, child: Record, own: Array) -> None:
+    """Rewrite the child's vectors with a bit for each of its own baskets, the ones in `own`."""
     child.blocks = blocks_for(child.count)
     words = walker.words
     for candidate in walker.candidates[child.first : child.end]:
         at, word, used = child.words_end, 0, 0
-        for index in range(len(held)):
-            bits = extract_bits(words[candidate.at + index], held[index])
+        for index in range(len(own)):
+            bits = extract_bits(words[candidate.at + index], own[index])
             words[at] = word = word | bits << used
-            total = used + count_ones(held[index])
+            total = used + count_ones(own[index])
             overflow = (bits >> 1 & _ALL_BUT_THE_TOP_BIT) >> (63 - used)
             at, word, used = at + (total >> 6), overflow if total >= 64 else word, total & 63
         candidate.at = child.words_end

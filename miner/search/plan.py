@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from miner.jit.compiling import Array
-from miner.search.collecting import Best, Collector, First, just_above
-from miner.search.found import Batch, Found, as_batch, joined, merged
+from miner.search.collecting import Collector, FirstK, TopK, just_above
+from miner.search.found import Found, PatternBlock, as_block, joined, merged
 from miner.search.task import Task
 
 _FEWEST_FIRST_ITEMS, _MOST_FIRST_ITEMS = 24, 256
@@ -19,7 +19,7 @@ _GUESSES = 10
 def find_all(task: Task, collector: Collector) -> Found:
     """Every pattern that meets the task's floor."""
     named = task.walk(collector)
-    return Found(*joined(collector.batches, task.scope.budget), named)
+    return Found(*joined(collector.blocks, task.scope.budget), named)
 
 
 def find_best(
@@ -33,26 +33,26 @@ def find_best(
     named, best = _walk_for_best(task, k, guess, may_drop_ties=task.shape == "frequent")
     score = task.floor if best.kth_score is None else best.kth_score
     floor = score * (1 - task.slack)
-    found = Found(*merged(best.batches, floor), named)
+    found = Found(*merged(best.blocks, floor), named)
     dropped_at = best.dropped_at
     if dropped_at is None or floor >= just_above(dropped_at, 2 * task.slack):
         return found, score
     if not are_ties_exact(found, dropped_at):
         named, best = _walk_for_best(task, k, floor, may_drop_ties=False)
-        return Found(*merged(best.batches, floor), named), score
+        return Found(*merged(best.blocks, floor), named), score
     # The ties that belong in the answer are among the first k patterns by name. With `include`,
     # a pattern can be met before longer ones that sort ahead of it.
     early = task.scope.forest.longest if len(task.include) else 0
-    first = First(dropped_at * (1 - task.slack), k + early, task.scope.budget)
+    first = FirstK(dropped_at * (1 - task.slack), k + early, task.scope.budget)
     task.walk(first, named)
     above = just_above(dropped_at, task.slack)
-    batches = [as_batch(*merged(best.batches, above)), *_below(first.batches, above)]
-    return Found(*merged(batches, 0.0), named), score
+    blocks = [as_block(*merged(best.blocks, above)), *_below(first.blocks, above)]
+    return Found(*merged(blocks, 0.0), named), score
 
 
 def _walk_for_best(
     task: Task, k: int, guess: float | None, may_drop_ties: bool
-) -> tuple[Array, Best]:
+) -> tuple[Array, TopK]:
     """Walk from ever lower floors until one gives k patterns. Walks that give fewer are quick."""
     if task.shape == "maximal":  # only the threshold itself says what is maximal
         guess = task.floor
@@ -60,7 +60,7 @@ def _walk_for_best(
         guess = _first_guess(task, k)
     for attempt in range(_GUESSES + 1):
         floor = guess * (1 - task.slack) if attempt < _GUESSES else 0
-        best = Best(max(floor, task.floor), k, task.slack, may_drop_ties, task.scope.budget)
+        best = TopK(max(floor, task.floor), k, task.slack, may_drop_ties, task.scope.budget)
         named = task.walk(best)
         # A kth score on the very edge of a guess may have ties that rounding put under it.
         is_settled = best.kth_score is not None and best.kth_score * (1 - task.slack) >= floor
@@ -84,8 +84,9 @@ def _first_guess(task: Task, k: int) -> float:
     return float(np.partition(scores, -place)[-place]) if place else 0.0
 
 
-def _below(batches: list[Batch], score: float) -> list[Batch]:
-    for batch in batches:
-        scores = batch.records["score"]
+def _below(blocks: list[PatternBlock], score: float) -> list[PatternBlock]:
+    """Mark, in place, the patterns that score this or more as ones to drop."""
+    for block in blocks:
+        scores = block.records["score"]
         scores[scores >= score] = -1  # `merged` drops what is under its floor
-    return batches
+    return blocks

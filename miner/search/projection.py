@@ -9,7 +9,7 @@ from miner.jit.instructions import array_at, count_ones
 from miner.jit.threads import side_by_side
 from miner.jit.vectors import LANES, copy_items, copy_lanes, lanes_below, splice_lanes
 from miner.panes.tree import PATH
-from miner.search.rows import HEAD, count_items
+from miner.search.indexes import HEAD, count_items
 from miner.search.scope import Scope
 from miner.search.state import Record
 
@@ -127,11 +127,8 @@ def _write_rows(
     """Append the stretches' rows, and count their items. Returns the end, and the rows added."""
     baskets = 0
     for stretch in stretches:
-        start, at, side = (
-            end,
-            len(path) // 2,
-            0,
-        )  # lanes are read from up to a path's length before its nodes
+        start, side = end, 0
+        at = len(path) // 2  # lanes are read from up to a path's length before its nodes
         if stretch.node_bytes == 2:
             _renumber(stretch, np.uint16, wanted.places, nodes[at:])
         else:

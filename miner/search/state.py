@@ -42,7 +42,7 @@ ITEM = _record(weight="f8", name="i8")  # `name` is its place in code point orde
 CANDIDATE = _record(
     item="u4",
     count="i4",  # of the frame's pattern with this item
-    at="i8",  # where its vector or its list of holders starts
+    at="i8",  # where its vector or its tid-list starts
 )
 FRAME = _record(
     count="i8",
@@ -55,12 +55,12 @@ FRAME = _record(
     current="i8",  # the candidate whose branch is open
     next="i8",
     step="i8",  # from one candidate to the next that this walker visits
-    blocks="i8",  # in each candidate's vector; 0 if they have lists of holders instead
+    blocks="i8",  # in each candidate's vector; 0 if they have tid-lists instead
     words_end="i8",
-    holders_end="i8",
-    outsiders="i8",  # the first item that its branch has no index of, or 0: see `outsiders`
-    own_outsiders="i8",  # how many of those are in its pattern
-    bit_rows="i8",  # where `holders` lists the row of each bit of its vectors
+    tids_end="i8",
+    first_unindexed="i8",  # the first item that its branch has no index of, or 0: see `closure`
+    own_unindexed="i8",  # how many unindexed items are in its pattern
+    bit_rows="i8",  # where `tids` lists the row of each bit of its vectors
     inherited="i8",  # how many more excluded items it has, in the frames below
 )
 FOUND = _record(length="u4", count="u4", score="f8")
@@ -72,18 +72,18 @@ PROGRESS = _record(
     candidates="i8",  # this and the rest: the size that the array of that name must grow to
     patterns="i8",
     words="i8",
-    holders="i8",
+    tids="i8",
 )
 
 
 class Root(NamedTuple):
-    """What the walkers share. Its words or holders belong to the frame at depth 0."""
+    """What the walkers share. `words` (bit vectors) or `tids` index the frame at depth 0."""
 
     goal: Array
     items: Array
     rows: Array
     words: Array
-    holders: Array
+    tids: Array
 
 
 class Walker(NamedTuple):
@@ -94,7 +94,7 @@ class Walker(NamedTuple):
     candidates: Array
     patterns: Array
     words: Array
-    holders: Array
+    tids: Array
     gathered: Array
     counts: Array  # all zero between branches
     masks: Array

@@ -8,16 +8,16 @@ import numpy as np
 from miner.jit.compiling import Array, kernel
 from miner.search import walkers
 from miner.search.collecting import Collector
-from miner.search.crew import Crew
+from miner.search.maximal_rows import are_quick_to_compare, maximal_rows
+from miner.search.parallel import ParallelSearch
 from miner.search.projection import Projection, project
 from miner.search.root import opened
 from miner.search.scope import Scope
 from miner.search.state import BY_COUNT, BY_NAME, BY_WEIGHT, GOAL, ITEM, Root
-from miner.search.whole_rows import are_quick_to_compare, whole_rows
 
 Shape = Literal["frequent", "closed", "maximal"]
 
-_NO_WORDS, _NO_HOLDERS, _NO_WEIGHTS = np.zeros(0, np.int64), np.zeros(0, np.uint32), np.zeros(0)
+_NO_WORDS, _NO_TIDS, _NO_WEIGHTS = np.zeros(0, np.int64), np.zeros(0, np.uint32), np.zeros(0)
 _LEAST_SCAN_LIMIT = 64
 
 
@@ -57,15 +57,15 @@ class Task(NamedTuple):
         places = self._arranged(named, order)
         numbers = named.take(places)
         projection = project(scope, numbers, len(self.include), self.shortest)
-        needs_whole_rows = (
+        needs_maximal_rows = (
             least == 1 and self.shape != "frequent" and are_quick_to_compare(projection)
         )
-        least += needs_whole_rows
-        if projection.baskets >= least and not (needs_whole_rows and self.shape == "maximal"):
+        least += needs_maximal_rows
+        if projection.baskets >= least and not (needs_maximal_rows and self.shape == "maximal"):
             self._search(projection, places, numbers, order, least, collector)
-        if needs_whole_rows and projection.baskets and collector.floor <= 1:
+        if needs_maximal_rows and projection.baskets and collector.floor <= 1:
             copies = projection.baskets if self.shape == "maximal" else 1
-            collector.add(whole_rows(projection, places, self.longest, copies, scope.budget))
+            collector.add(maximal_rows(projection, places, self.longest, copies, scope.budget))
         return named
 
     def _search(
@@ -86,10 +86,12 @@ class Task(NamedTuple):
         )
         items = np.empty(len(places), ITEM)
         _describe(places, numbers, _NO_WEIGHTS if self.weights is None else self.weights, items)
-        root = Root(goal, items, projection.rows, _NO_WORDS, _NO_HOLDERS)
-        walker = walkers.first(root, min(len(places), longest_basket), collector.batch_size())
+        root = Root(goal, items, projection.rows, _NO_WORDS, _NO_TIDS)
+        walker = walkers.first(root, min(len(places), longest_basket), collector.block_size())
         root = opened(root, walker, projection, len(self.include))
-        Crew(root, collector, budget, 1 if order == BY_NAME else budget.threads).run(walker)
+        ParallelSearch(root, collector, budget, 1 if order == BY_NAME else budget.threads).run(
+            walker
+        )
 
     def _arranged(self, named: Array, order: int) -> Array:
         """Places in `named`, in the order that the walk numbers them: `include` is last."""

@@ -3,7 +3,7 @@
 from miner.jit.compiling import inlined, kernel
 from miner.jit.vectors import LANES, copy_items, insert_item
 from miner.search.bounds import is_promising, least_count
-from miner.search.from_rows import open_from_rows
+from miner.search.from_tid_lists import open_from_tid_lists
 from miner.search.from_vectors import open_from_vectors
 from miner.search.maximal import settle_maximal, take_all
 from miner.search.state import BY_COUNT, BY_NAME, NO_ROOM, OPENED, Record, Root, Walker
@@ -74,7 +74,7 @@ def _open_branch(root: Root, walker: Walker, depth: int) -> int:
     child.count, child.length = chosen.count, frame.length + 1
     child.weight = frame.weight + item.weight
     child.first = child.stop = child.end = frame.end
-    child.words_end, child.holders_end = frame.words_end, frame.holders_end
+    child.words_end, child.tids_end = frame.words_end, frame.tids_end
     child.pattern = frame.pattern + (frame.length + LANES - 1) // LANES * LANES
     insert_item(walker.patterns, frame.pattern, frame.length, item.name, child.pattern)
     others = walker.candidates[frame.first : frame.current]
@@ -84,7 +84,7 @@ def _open_branch(root: Root, walker: Walker, depth: int) -> int:
     least = least_count(root, others, child)
     if frame.blocks:
         return open_from_vectors(root, walker, depth, least)
-    return open_from_rows(root, walker, depth, least)
+    return open_from_tid_lists(root, walker, depth, least)
 
 
 @inlined

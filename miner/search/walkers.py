@@ -5,11 +5,11 @@ import numpy as np
 from miner.budget import Budget
 from miner.jit.compiling import Array
 from miner.jit.vectors import LANES, empty_words
-from miner.search.found import Batch
+from miner.search.found import PatternBlock
 from miner.search.state import CANDIDATE, FOUND, FRAME, PROGRESS, Root, Walker
 
 _FIRST_WORDS = 1 << 16
-_FIRST_HOLDERS = 1 << 16
+_FIRST_TIDS = 1 << 16
 _ITEMS_A_PATTERN = 12
 
 
@@ -21,15 +21,13 @@ def first(root: Root, longest: int, patterns: int) -> Walker:
 def split(root: Root, walker: Walker, depth: int, patterns: int) -> Walker:
     """A new walker that takes every other remaining branch of the frame at `depth`."""
     other = _blank(root, len(walker.frames), len(walker.candidates), len(walker.patterns), patterns)
-    other = other._replace(
-        words=empty_words(len(walker.words)), holders=np.empty_like(walker.holders)
-    )
+    other = other._replace(words=empty_words(len(walker.words)), tids=np.empty_like(walker.tids))
     frame = walker.frames[depth]
     _copy(walker.frames, other.frames, depth + 1)
     _copy(walker.candidates, other.candidates, frame["end"])
     _copy(walker.patterns, other.patterns, frame["pattern"] + frame["length"])
     _copy(walker.words, other.words, frame["words_end"])
-    _copy(walker.holders, other.holders, frame["holders_end"])
+    _copy(walker.tids, other.tids, frame["tids_end"])
     other.progress["depth"] = depth
     other.frames["next"][:depth] = -1
     frame["next"] += frame["step"]
@@ -40,7 +38,7 @@ def split(root: Root, walker: Walker, depth: int, patterns: int) -> Walker:
 def grown(root: Root, walker: Walker, budget: Budget) -> Walker:
     """The walker, with the room that it has asked for."""
     progress = walker.progress[0]
-    for name in ("candidates", "patterns", "words", "holders"):
+    for name in ("candidates", "patterns", "words", "tids"):
         old, wanted = getattr(walker, name), int(progress[name])
         if wanted > len(old):
             budget.check_memory(wanted * old.itemsize - 4 * root.rows.nbytes)
@@ -60,10 +58,10 @@ def with_room_for(walker: Walker, patterns: int) -> Walker:
     return walker._replace(found=found, found_items=items)
 
 
-def output(walker: Walker) -> Batch:
+def output(walker: Walker) -> PatternBlock:
     progress = walker.progress[0]
     items = walker.found_items[: progress["found_items"] + LANES]
-    return Batch(walker.found[: progress["found"]], items)
+    return PatternBlock(walker.found[: progress["found"]], items)
 
 
 def _blank(root: Root, frames: int, candidates: int, patterns: int, reported: int) -> Walker:
@@ -74,7 +72,7 @@ def _blank(root: Root, frames: int, candidates: int, patterns: int, reported: in
         candidates=np.empty(candidates, CANDIDATE),
         patterns=np.empty(patterns, np.uint32),
         words=empty_words(_FIRST_WORDS),
-        holders=np.empty(_FIRST_HOLDERS, np.uint32),
+        tids=np.empty(_FIRST_TIDS, np.uint32),
         gathered=np.empty(len(root.rows), np.uint32),
         counts=np.zeros(len(root.items) + LANES, np.uint32),
         masks=np.empty(len(root.items) + 1, np.int64),

@@ -67,6 +67,8 @@ def test_no_baskets():
         ("service = 'checkout", 11, "never closed"),
         ("a = 1 b = 2", 7, "AND or OR"),
         ("(a = 1", 7, "expected )"),
+        ("a = 1)", 6, "closes no"),
+        ("a = 1, b = 2", 6, "AND or OR"),
         ("a = 1; DROP TABLE", 6, "AND or OR"),
         ("a IN ()", 7, "a number"),
         ("a BETWEEN 1 AND 'z'", 17, "two numbers"),

@@ -11,9 +11,9 @@ import numpy as np
 from miner.budget import Budget
 from miner.jit.compiling import Array, inlined, kernel
 from miner.jit.vectors import LANES
-from miner.search.found import Batch, as_batch, merged
+from miner.search.found import PatternBlock, as_block, merged
+from miner.search.indexes import HEAD
 from miner.search.projection import Projection
-from miner.search.rows import HEAD
 from miner.sorting import Sequences, renumbered
 
 _EFFORT_BETWEEN_CHECKS = 10_000_000
@@ -21,41 +21,47 @@ _MOST_COMPARISONS_AN_ITEM = 50
 
 
 class _Index(NamedTuple):
-    """The rows that hold item n are `holders[ends[n] - counts[n] : ends[n]]`, ascending."""
+    """The rows that hold item n are `tids[ends[n] - counts[n] : ends[n]]`, ascending."""
 
-    holders: Array
+    tids: Array
     ends: Array
     counts: Array
     signatures: Array  # of each row: a bit for each of its items, 64 apart sharing one
 
 
 def are_quick_to_compare(projection: Projection) -> bool:
-    """Each row is compared with the holders of its rarest item, and dense data has no rare one."""
+    """Whether `maximal_rows` beats a walk. It compares each row with all that share its rarest
+    item, which is slow on dense data.
+    """
     counts = projection.counts.sum(axis=0, dtype=np.int64)
     allowed, counts[-1] = counts.sum() * _MOST_COMPARISONS_AN_ITEM, projection.baskets
     return bool(sum(_comparisons(share.rows, counts) for share in projection.shares) <= allowed)
 
 
-def whole_rows(
-    projection: Projection, names: Array, longest: int, most: int, budget: Budget
-) -> Batch:
-    """Those of up to `longest` items and `most` copies. Item n is reported as `names[n]`."""
+def maximal_rows(
+    projection: Projection, names: Array, longest: int, most_copies: int, budget: Budget
+) -> PatternBlock:
+    """The rows that lie within no longer row, each with its number of copies as its count.
+
+    Rows of over `longest` items or over `most_copies` copies are left out. Item n is reported as
+    `names[n]`.
+    """
     by_name = names.argsort()
     counts = projection.counts.sum(axis=0, dtype=np.int64)[:-1]
     items = np.empty(counts.sum() + LANES, np.uint32)
     lengths = np.zeros(projection.baskets, np.uint32)
     flat = np.concatenate([share.rows for share in projection.shares])
     _without_heads(flat, len(names), items, lengths)
-    rows, holders = renumbered(items, lengths, counts, by_name)
+    rows, tids = renumbered(items, lengths, counts, by_name)
     counts = counts.take(by_name)
     signatures = np.bitwise_or.reduceat(np.int64(1) << (items[:-LANES] & 63), rows.starts)
-    index = _Index(holders, counts.cumsum(), counts, signatures)
+    index = _Index(tids, counts.cumsum(), counts, signatures)
     copies, row = np.zeros(len(lengths), np.int64), 0
     while row < len(lengths):
         budget.check_time()
         row = _count_copies(rows, index, row, copies)
-    copies[(lengths > longest) | (copies > most)] = 0
-    return as_batch(*merged([as_batch(rows, copies, copies)], floor=1.0))
+    copies[(lengths > longest) | (copies > most_copies)] = 0
+    return as_block(*merged([as_block(rows, copies, copies)], floor=1.0))
 
 
 @kernel
@@ -86,9 +92,9 @@ def _count_copies(rows: Sequences, index: _Index, row: int, copies: Array) -> in
         # The copies of a basket are neighbours.
         if not (row and _is_within(rows, index, row, row - 1)):
             rarest = _rarest_item(rows, index, row)
-            holders = index.holders[index.ends[rarest] - index.counts[rarest] : index.ends[rarest]]
-            effort += len(holders) * (1 + rows.lengths[row] // LANES)
-            for other in holders:
+            tids = index.tids[index.ends[rarest] - index.counts[rarest] : index.ends[rarest]]
+            effort += len(tids) * (1 + rows.lengths[row] // LANES)
+            for other in tids:
                 if _is_within(rows, index, row, other + 0):
                     if other < row or rows.lengths[other] > rows.lengths[row]:
                         copies[row] = 0

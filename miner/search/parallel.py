@@ -19,10 +19,10 @@ _EFFORT_BETWEEN_CHECKS = 10_000_000
 # Handing work over takes a few tenths of a millisecond, so the last scraps are not worth it.
 _EFFORT_BEFORE_SHARING = 1_500_000
 _EFFORT_WHILE_IDLE = _EFFORT_BEFORE_SHARING // 2
-_EFFORT_OF_A_HOLDER = 10
+_EFFORT_OF_A_TID = 10
 
 
-class Crew:
+class ParallelSearch:
     def __init__(
         self, root: Root, collector: Collector, budget: Budget, threads_to_use: int
     ) -> None:
@@ -33,7 +33,7 @@ class Crew:
         self._failures: list[BaseException] = []
         self._idle = threads_to_use
         # Spent since a thread fell idle. What is sure to come counts, so long walks split at once.
-        self._effort = len(root.holders) * _EFFORT_OF_A_HOLDER
+        self._effort = len(root.tids) * _EFFORT_OF_A_TID
 
     def run(self, walker: Walker) -> None:
         """Walk to the end, or until the collector has enough. No thread outlives the call."""
@@ -73,11 +73,11 @@ class Crew:
                 self._effort += min(int(walker.progress[0]["effort"]), _EFFORT_WHILE_IDLE)
                 if self._idle and spare >= 0 and self._effort >= _EFFORT_BEFORE_SHARING:
                     self._change_idle(-1)
-                    other = walkers.split(root, walker, spare, collector.batch_size())
+                    other = walkers.split(root, walker, spare, collector.block_size())
                     self._helpers.append(threads.start(self._work, other))
             self._budget.check_time()
             walker = walkers.grown(root, walker, self._budget)
-            walker = walkers.with_room_for(walker, collector.batch_size())
+            walker = walkers.with_room_for(walker, collector.block_size())
 
     def _change_idle(self, change: int) -> None:
         self._idle += change

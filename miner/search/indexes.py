@@ -1,8 +1,9 @@
-"""Rows: baskets cut down to one search's items, and the two indexes that are built from them.
+"""Builds the two indexes of a search's rows: tid-lists and bit vectors.
 
-A row is a head, then its items in any order, all uint32. The head is `HEAD` plus the row's place
-among the search's rows. Passes over rows run straight through, with no branch at a row's end;
-a table that they index by item has one more place, last, that takes the heads.
+A row is a basket cut down to one search's items: a head, then its items in any order, all uint32.
+Its tid is its offset among the rows, and its head is `HEAD` plus that. Passes over rows run
+straight through, with no branch at a row's end; a table that they index by item has one more
+place, last, that takes the heads.
 """
 
 import numpy as np
@@ -25,26 +26,26 @@ def blocks_for(rows: int) -> int:
 
 
 @inlined
-def prefers_vectors(pairs: float, items: int, blocks: int, holders: int, length: float) -> bool:
-    """Whether intersecting these pairs of vectors beats reading the rows of these holders."""
+def prefers_vectors(pairs: float, items: int, blocks: int, tids: int, length: float) -> bool:
+    """Whether intersecting these pairs of vectors beats reading this many rows of this length."""
     size = items * blocks * BLOCK_BITS // 8
-    if size > max(_VECTOR_BYTES_ALWAYS_ALLOWED, 8 * holders):
+    if size > max(_VECTOR_BYTES_ALWAYS_ALLOWED, 8 * tids):
         return False
     a_pair = 2.0 + blocks * (0.3 if size < _CACHE_BYTES else 0.9)  # measured, in nanoseconds
-    return pairs * a_pair < holders * (6.0 + 0.5 * length)
+    return pairs * a_pair < tids * (6.0 + 0.5 * length)
 
 
 @inlined
 def gather(
-    rows: Array, holders: Array, limit: int, fewest: int, out: Array, kept_rows: Array
+    rows: Array, tids: Array, limit: int, fewest: int, out: Array, kept_rows: Array
 ) -> tuple[int, int]:
     """Copy the items below `limit`, of those of these rows that have `fewest` such items.
 
     Returns the size of the copy, and how many rows it has. They are listed in `kept_rows`.
     """
     size, kept = 0, 0
-    for index in range(len(holders)):
-        row, ahead = holders[index], holders[min(index + _ROWS_AHEAD, len(holders) - 1)]
+    for index in range(len(tids)):
+        row, ahead = tids[index], tids[min(index + _ROWS_AHEAD, len(tids) - 1)]
         prefetch(rows, ahead)
         prefetch(rows, ahead + LANES)
         out[size], kept_rows[kept] = HEAD + row, row
@@ -78,16 +79,19 @@ def count_items(rows: Array, counts: Array) -> None:
 
 
 @inlined
-def list_holders(rows: Array, ends: Array, holders: Array) -> None:
-    """Append each row to the lists of its items. An item with the heads' end has no list."""
+def fill_tid_lists(rows: Array, ends: Array, tids: Array) -> None:
+    """Append each row's tid to the lists of its items, at their `ends`.
+
+    An item whose end equals the last entry of `ends` gets no list.
+    """
     heads, head = np.uint32(len(ends) - 1), np.uint32(HEAD)
     nowhere = ends[heads]
     for at in range(len(rows)):
         item = rows[at]
         head = item if item >= HEAD else head
         end = ends[min(item, heads)]
-        holders[end] = head - HEAD
-        prefetch(holders, end + LANES)
+        tids[end] = head - HEAD
+        prefetch(tids, end + LANES)
         ends[min(item, heads)] = end + (end != nowhere)
 
 

@@ -3,13 +3,13 @@
 from miner.jit.compiling import Array, inlined
 from miner.jit.instructions import trailing_zeros
 from miner.jit.vectors import BLOCK_WORDS, LANES, lanes_below
-from miner.search.outsiders import are_long, count_own_outsiders, holds, rows_share_outsider
-from miner.search.rows import (
+from miner.search.closure import are_long, count_own_unindexed, holds, rows_share_unindexed_item
+from miner.search.indexes import (
     blocks_for,
     count_items,
+    fill_tid_lists,
     fill_vectors,
     gather,
-    list_holders,
     place_vectors,
     prefers_vectors,
 )
@@ -31,27 +31,27 @@ _SCAN_ADVANTAGE = 12
 
 
 @inlined
-def open_from_rows(root: Root, walker: Walker, depth: int, least: int) -> int:
+def open_from_tid_lists(root: Root, walker: Walker, depth: int, least: int) -> int:
     """Give the frame above `depth` its candidates, indexed over its own rows only."""
     goal, progress = root.goal[0], walker.progress[0]
     chosen, child = walker.candidates[walker.frames[depth].current], walker.frames[depth + 1]
-    holders = (walker.holders if depth else root.holders)[chosen.at : chosen.at + chosen.count]
-    progress.holders = child.holders_end + len(holders)
-    if progress.holders > len(walker.holders):
+    tids = (walker.tids if depth else root.tids)[chosen.at : chosen.at + chosen.count]
+    progress.tids = child.tids_end + len(tids)
+    if progress.tids > len(walker.tids):
         return NO_ROOM
-    indexes_excluded = goal.is_maximal or (goal.is_closed and are_long(root, walker, holders))
+    indexes_excluded = goal.is_maximal or (goal.is_closed and are_long(root, walker, tids))
     limit = len(root.items) if indexes_excluded else int(chosen.item)
-    child.outsiders = chosen.item + 1 if goal.is_closed and not indexes_excluded else 0
-    child.bit_rows, fewest = child.holders_end, max(1, goal.shortest - child.length)
-    if child.outsiders:
-        count_own_outsiders(root, walker, child, holders[0])
-        if rows_share_outsider(root, walker, child, holders):
+    child.first_unindexed = chosen.item + 1 if goal.is_closed and not indexes_excluded else 0
+    child.bit_rows, fewest = child.tids_end, max(1, goal.shortest - child.length)
+    if child.first_unindexed:
+        count_own_unindexed(root, walker, child, tids[0])
+        if rows_share_unindexed_item(root, walker, child, tids):
             return NOT_CLOSED
-    bit_rows = walker.holders[child.bit_rows :]
-    size, kept = gather(root.rows, holders, limit, fewest, walker.gathered, bit_rows)
-    child.holders_end += kept
+    bit_rows = walker.tids[child.bit_rows :]
+    size, kept = gather(root.rows, tids, limit, fewest, walker.gathered, bit_rows)
+    child.tids_end += kept
     rows = walker.gathered[:size]
-    progress.effort += size + 4 * len(holders)
+    progress.effort += size + 4 * len(tids)
     count_items(rows, walker.counts[: len(root.items) + 1])
     frequent = _take_frequent(rows, limit, walker.counts, least, walker.candidates[child.first :])
     child.stop = child.end = child.first + frequent
@@ -113,14 +113,14 @@ def _close(root: Root, walker: Walker, child: Record, chosen: int, rows: int) ->
 def _index(root: Root, walker: Walker, child: Record, rows: Array, kept: int) -> int:
     goal, progress = root.goal[0], walker.progress[0]
     candidates = walker.candidates[child.first : child.stop]
-    width, blocks, holders = len(candidates), blocks_for(kept), 0
+    width, blocks, tids = len(candidates), blocks_for(kept), 0
     if not width or child.length + width < goal.shortest:
         return OPENED
     for candidate in candidates:
-        holders += candidate.count
+        tids += candidate.count
     listed = walker.candidates[child.first : child.end]
     pairs = width * (len(listed) - width / 2)
-    with_vectors = prefers_vectors(pairs, len(listed), blocks, holders, len(rows) / kept)
+    with_vectors = prefers_vectors(pairs, len(listed), blocks, tids, len(rows) / kept)
     sort_candidates(candidates, with_vectors and goal.order == BY_COUNT)
     child.blocks = blocks if with_vectors else 0
     if not goal.is_closed and (width == 1 or child.length + 1 == goal.longest):
@@ -133,13 +133,13 @@ def _index(root: Root, walker: Walker, child: Record, rows: Array, kept: int) ->
             return NO_ROOM
         fill_vectors(rows, listed, walker.masks, walker.words, 0, blocks * BLOCK_WORDS)
         return OPENED
-    progress.holders = child.holders_end + holders
-    if progress.holders > len(walker.holders):
+    progress.tids = child.tids_end + tids
+    if progress.tids > len(walker.tids):
         return NO_ROOM
     for candidate in candidates:
-        candidate.at = walker.counts[candidate.item] = child.holders_end
-        child.holders_end += candidate.count
-    list_holders(rows, walker.counts[: len(root.items) + 1], walker.holders)
+        candidate.at = walker.counts[candidate.item] = child.tids_end
+        child.tids_end += candidate.count
+    fill_tid_lists(rows, walker.counts[: len(root.items) + 1], walker.tids)
     for candidate in candidates:
         walker.counts[candidate.item] = 0
     return OPENED

@@ -1,13 +1,14 @@
-"""The test for closed patterns in a branch that was opened from rows.
+"""The closure check in a branch that was opened from tid-lists.
 
-Such a branch indexes only the items numbered before its own. The others are its outsiders: too
-many to give vectors to, but a few of a pattern's rows are nearly always enough to rule them out.
+A pattern is not closed if some other item is in all its rows. Such a branch indexes only the items
+numbered before its own. The unindexed items are too many to give vectors to, but a few of a
+pattern's rows are nearly always enough to rule them all out.
 """
 
 from miner.jit.compiling import Array, inlined
 from miner.jit.instructions import highest_one
 from miner.jit.vectors import BLOCK_WORDS, LANES, lanes_below, lanes_equal
-from miner.search.rows import HEAD, copy_row
+from miner.search.indexes import HEAD, copy_row
 from miner.search.state import Record, Root, Walker
 
 _FEW_ROWS = 8
@@ -15,56 +16,57 @@ _LONG_ROW = 40
 
 
 @inlined
-def are_long(root: Root, walker: Walker, holders: Array) -> bool:
-    """Whether these rows are so long that indexing the outsiders after all is quicker."""
+def are_long(root: Root, walker: Walker, tids: Array) -> bool:
+    """Whether these rows are so long that indexing every item after all is quicker."""
     if len(walker.frames) < _LONG_ROW:
         return False
     total = 0
     for sample in range(_FEW_ROWS):
-        row = holders[len(holders) * (2 * sample + 1) // (2 * _FEW_ROWS)]
+        row = tids[len(tids) * (2 * sample + 1) // (2 * _FEW_ROWS)]
         total += copy_row(root.rows, row + 1, 0, HEAD, walker.suspects, 0)
     return total > _FEW_ROWS * _LONG_ROW
 
 
 @inlined
-def count_own_outsiders(root: Root, walker: Walker, frame: Record, row: int) -> None:
-    """Count the outsiders that are in the frame's own pattern, given one of its rows."""
-    frame.own_outsiders = 0
+def count_own_unindexed(root: Root, walker: Walker, frame: Record, row: int) -> None:
+    """Count the unindexed items that are in the frame's own pattern, given one of its rows."""
+    frame.own_unindexed = 0
     if frame.length > 1:
         pattern = walker.patterns[frame.pattern :][: frame.length]
-        listed = copy_row(root.rows, row + 1, frame.outsiders, HEAD, walker.suspects, 0)
+        listed = copy_row(root.rows, row + 1, frame.first_unindexed, HEAD, walker.suspects, 0)
         for item in walker.suspects[:listed]:
-            frame.own_outsiders += holds(pattern, root.items[item].name)
+            frame.own_unindexed += holds(pattern, root.items[item].name)
 
 
 @inlined
-def rows_share_outsider(root: Root, walker: Walker, frame: Record, holders: Array) -> bool:
-    """Whether an outsider that the frame's pattern lacks is in all these rows."""
-    left = copy_row(root.rows, holders[0] + 1, frame.outsiders, HEAD, walker.suspects, 0)
-    for index in range(1, len(holders)):
-        if left == frame.own_outsiders:
+def rows_share_unindexed_item(root: Root, walker: Walker, frame: Record, tids: Array) -> bool:
+    """Whether an unindexed item that the frame's pattern lacks is in all these rows."""
+    left = copy_row(root.rows, tids[0] + 1, frame.first_unindexed, HEAD, walker.suspects, 0)
+    for index in range(1, len(tids)):
+        if left == frame.own_unindexed:
             break
         walker.progress[0].effort += 8 + 2 * left
-        left = _keep_those_in(root.rows, holders[index] + 1, walker.suspects, left)
-    return bool(left > frame.own_outsiders)
+        left = _keep_those_in(root.rows, tids[index] + 1, walker.suspects, left)
+    return bool(left > frame.own_unindexed)
 
 
 @inlined
-def vector_shares_outsider(root: Root, walker: Walker, frame: Record, chosen: Record) -> bool:
-    """The same for the rows of one of the frame's candidates: a few of them, then all.
+def vector_shares_unindexed_item(root: Root, walker: Walker, frame: Record, chosen: Record) -> bool:
+    """As `rows_share_unindexed_item`, for the rows in one candidate's vector.
 
-    The last come first: in a tree's order, they lack the commonest items, so they are short.
+    It tries a few rows, then all. The last come first: in a tree's order, they lack the commonest
+    items, so they are short.
     """
-    holders = walker.gathered  # free between branches, and as long as all the rows together
+    tids = walker.gathered  # free between branches, and as long as all the rows together
     for wanted in (min(_FEW_ROWS, chosen.count), chosen.count + 0):
         listed, word, bits = 0, frame.blocks * BLOCK_WORDS, 0
         while listed < wanted:
             while not bits:
                 word -= 1
                 bits = walker.words[chosen.at + word]
-            holders[listed] = walker.holders[frame.bit_rows + 64 * word + highest_one(bits)]
+            tids[listed] = walker.tids[frame.bit_rows + 64 * word + highest_one(bits)]
             listed, bits = listed + 1, bits ^ 1 << highest_one(bits)
-        if not rows_share_outsider(root, walker, frame, holders[:listed]):
+        if not rows_share_unindexed_item(root, walker, frame, tids[:listed]):
             return False
     return True
 
