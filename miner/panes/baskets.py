@@ -2,21 +2,30 @@
 
 A packed basket is each item's JSON text, without its quotes, followed by a tab. It holds no
 newline, may repeat an item, and `a + b` is the union of two. `b""` is no basket.
+
+Before its tab an item may have factors, each the byte 0x1F and a JSON number. Their product is
+the item's amount, and the amounts of an item's repeats add up.
 """
 
+import re
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from enum import Enum
 from numbers import Integral
 from typing import NamedTuple
+from uuid import UUID
 
 import numpy as np
 import orjson
 
 from miner.jit.compiling import Array, inlined, kernel
 from miner.limits import MAX_BASKET_ITEMS, MAX_ITEM_BYTES
+from miner.panes.decimals import WHOLE_DIGITS, units_of
 
-TAB, NEWLINE = b"\t\n"
-_QUOTE, _BACKSLASH, _COMMA, _MINUS, _ZERO, _NINE = b'"\\,-09'
+TAB, NEWLINE, FACTOR = b"\t\n\x1f"
+_FACTORS = re.compile(rb"\x1f[^\t]*")
+_QUOTE, _BACKSLASH, _COMMA, _MINUS, _POINT, _ZERO, _NINE = b'"\\,-.09'
 _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b"[]{}"
 
 # orjson would write these as text or objects; passing them through makes it refuse them.
@@ -31,7 +40,10 @@ class Packed(NamedTuple):
 
 
 def pack(records: Sequence[object]) -> Packed:
-    """Pack records, each a list of items. Bad data is refused, never raised."""
+    """Pack records, each a list of items or a mapping of item to amount.
+
+    Bad data is refused, never raised.
+    """
     lines, unusual, _ = _plain_lines(records)
     return _completed(records, lines, unusual)
 
@@ -51,6 +63,8 @@ def unpack(basket: bytes) -> list[str]:
     """The distinct items of a packed basket, in the order in which they first appear."""
     if not basket:
         return []
+    if b"\x1f" in basket:
+        basket = _FACTORS.sub(b"", basket)
     items: list[str] = orjson.loads(b'["' + basket[:-1].replace(b"\t", b'","') + b'"]')
     return list(dict.fromkeys(items))
 
@@ -79,18 +93,49 @@ def _completed(records: Sequence[object], lines: bytes, unusual: Sequence[int]) 
 
 def _pack_record(record: object) -> bytes:
     """The whole definition of a basket. The kernel below is a shortcut for the usual records."""
-    if not isinstance(record, list | tuple | set | frozenset | np.ndarray):
+    record = _plain(record)
+    if isinstance(record, Mapping):
+        lines = [(_item_text(item), _factor_text(amount)) for item, amount in record.items()]
+        items = {name for name, _ in lines if name}
+        basket = b"".join(b"%b%b\t" % line for line in lines if line[0])
+    elif isinstance(record, list | tuple | set | frozenset | np.ndarray):
+        names = [name for name in map(_item_text, record) if name]
+        items, basket = set(names), b"\t".join([*names, b""])
+    else:
         raise ValueError(f"a basket is a list of items, not {_described(record)}")
-    items = dict.fromkeys(_item_text(item) for item in record if item is not None)
-    items.pop(b"", None)
     if len(items) > MAX_BASKET_ITEMS:
         raise ValueError(f"a basket has {len(items):,} items; the limit is {MAX_BASKET_ITEMS:,}")
-    return b"".join(item + b"\t" for item in items)
+    return basket
+
+
+def _plain(value: object) -> object:
+    """What orjson writes for the value, so that the kernel's shortcut changes no verdict."""
+    if isinstance(value, Enum):
+        return _plain(value.value)
+    if isinstance(value, UUID):
+        return str(value)
+    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
+
+
+def _factor_text(amount: object) -> bytes:
+    amount = _plain(amount)
+    if amount is None:
+        return b""
+    if isinstance(amount, bool) or not isinstance(amount, int | float | Decimal | np.floating):
+        raise ValueError(f"an amount is a number, not {_described(amount)}")
+    text = str(amount).encode()
+    units_of(text)
+    return b"\x1f" + text
 
 
 def _item_text(item: object) -> bytes:
-    if isinstance(item, Integral) and not isinstance(item, bool):
-        item = str(int(item))
+    """Empty for an item that is left out."""
+    if type(item) is not str:
+        item = _plain(item)
+        if item is None:
+            return b""
+        if type(item) is int:
+            item = str(item)
     if not isinstance(item, str):
         raise ValueError(f"an item is text or an integer, not {_described(item)}")
     try:
@@ -115,7 +160,10 @@ def _pack_plain_records(text: Array, lines: Array, unusual: Array) -> tuple[int,
     """
     at, size, number, left, empty = 1, 0, 0, 0, 0
     while at < len(text) - 1:
-        end, grown = _pack_plain_record(text, at, lines, size)
+        if text[at] == _OPEN_OBJECT:
+            end, grown = _pack_plain_mapping(text, at, lines, size)
+        else:
+            end, grown = _pack_plain_record(text, at, lines, size)
         if end:
             empty += grown == size
             size = grown
@@ -144,6 +192,30 @@ def _pack_plain_record(text: Array, at: int, lines: Array, size: int) -> tuple[i
         lines[size] = TAB
         size += size > start
         if text[at] == _CLOSE_LIST:
+            return at + 1, size
+        if text[at] != _COMMA:
+            break
+    return 0, size
+
+
+@inlined
+def _pack_plain_mapping(text: Array, at: int, lines: Array, size: int) -> tuple[int, int]:
+    """Copy an object of short numbers within the limits. Returns its end, or 0 if it is not."""
+    for _ in range(MAX_BASKET_ITEMS if text[at + 1] == _QUOTE else 0):
+        start = size
+        colon, size = _copy_text(text, at + 2, lines, size)
+        if not 0 < size - start <= MAX_ITEM_BYTES:
+            break
+        lines[size] = FACTOR
+        at, size = _copy_integer(text, colon + 1, lines, size + 1)
+        if not 0 < at - colon - 1 <= WHOLE_DIGITS:
+            break
+        if text[at] == _POINT:
+            lines[size] = _POINT
+            at, size = _copy_integer(text, at + 1, lines, size + 1)
+        lines[size] = TAB
+        size += 1
+        if text[at] == _CLOSE_OBJECT:
             return at + 1, size
         if text[at] != _COMMA:
             break

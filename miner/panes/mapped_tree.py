@@ -7,7 +7,8 @@ import numpy as np
 
 from miner.jit.compiling import Array, kernel
 from miner.jit.instructions import address_of
-from miner.panes.tree import PATH, STRETCH_PATHS, PaneTree
+from miner.panes.paths import PATH, STRETCH_PATHS
+from miner.panes.tree import PaneTree
 
 # One stretch of a tree, by address, so that one call of a kernel can read any number of trees.
 STRETCH = np.dtype(

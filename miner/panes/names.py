@@ -1,12 +1,23 @@
-"""Hashes and compares the names in packed text, a word at a time.
+"""Hashes, compares and copies the names in packed text, a word at a time.
 
 The text must go on for eight bytes after its last tab.
 """
 
 import secrets
+from typing import Any
+
+from numba import types
 
 from miner.jit.compiling import Array, inlined
-from miner.jit.instructions import eight_bytes, trailing_zeros, wrapping_add, wrapping_multiply
+from miner.jit.instructions import (
+    I64,
+    Code,
+    eight_bytes,
+    instruction,
+    trailing_zeros,
+    wrapping_add,
+    wrapping_multiply,
+)
 from miner.panes.baskets import TAB
 
 SEED = secrets.randbits(62)  # so that no stream can be made to collide
@@ -50,3 +61,15 @@ def same_long_name(text: Array, at: int, other_text: Array, other: int, size: in
     for offset in range(0, size - 8, 8):
         difference |= eight_bytes(text, at + offset) ^ eight_bytes(other_text, other + offset)
     return bool(difference == 0)
+
+
+@inlined
+def copy_name(text: Array, at: int, size: int, out: Array, to: int) -> None:
+    """Copies a name and its tab, and up to seven bytes more."""
+    for offset in range(0, size + 1, 8):
+        _write_eight_bytes(out, to + offset, eight_bytes(text, at + offset))
+
+
+@instruction(types.void)
+def _write_eight_bytes(code: Code, out: Any, at: Any, word: Any) -> None:
+    code.builder.store(word, code.pointer(out, at, I64(8), I64), align=1)

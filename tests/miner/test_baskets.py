@@ -1,3 +1,6 @@
+from enum import Enum, IntEnum
+from uuid import UUID
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +19,10 @@ json_values = st.recursive(
 )
 
 
+def is_no_mapping(record):
+    return not isinstance(record, dict)
+
+
 def is_basket(record):
     return isinstance(record, list) and all(
         item is None or type(item) in (str, int) for item in record
@@ -23,7 +30,7 @@ def is_basket(record):
 
 
 @seeded
-@given(st.lists(st.lists(items, max_size=5) | json_values, max_size=6))
+@given(st.lists(st.lists(items, max_size=5) | json_values.filter(is_no_mapping), max_size=6))
 def test_each_record_is_packed_or_refused_whatever_its_neighbours(records):
     packed = pack(records)
     assert packed.refused.keys() == {n for n, record in enumerate(records) if not is_basket(record)}
@@ -93,3 +100,28 @@ def test_records_at_the_limits_are_baskets(record):
 def test_joining_packed_baskets_is_their_union():
     first, second = pack([["a", 7], ["7", "b"]]).baskets
     assert set(unpack(first + second)) == {"7", "a", "b"}
+
+
+class Text(str):
+    pass
+
+
+Colour = Enum("Colour", {"RED": "red", "NONE": None, "HALF": 0.5, "BOTH": ("a", "b")})
+ID = "12345678-1234-5678-1234-567812345678"
+
+
+@pytest.mark.parametrize(
+    ("record", "basket"),
+    [
+        ([UUID(ID)], ID.encode() + b"\t"),
+        ([Colour.RED, Colour.NONE, IntEnum("Size", "SMALL").SMALL], b"red\t1\t"),
+        ([Text("a"), "a"], b"a\ta\t"),
+        (Colour.BOTH, b"a\tb\t"),
+        ([Colour.HALF], b""),
+        ([float("nan")], b""),
+    ],
+)
+def test_a_value_that_stands_for_text_packs_the_same_beside_any_neighbour(record, basket):
+    for neighbour in (["a"], [None], [object()]):
+        packed = pack([record, neighbour])
+        assert (packed.baskets[0], 0 in packed.refused) == (basket, not basket)
