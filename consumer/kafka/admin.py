@@ -1,9 +1,12 @@
 """Topic administration, behind one seam: the demo's embedded broker answers no admin call."""
 
+import logging
 from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any, Protocol
 
 from confluent_kafka import (
     IsolationLevel,
@@ -19,18 +22,31 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
 )
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
+from consumer.errors import Outage
 from consumer.kafka.clients import Clients
-from consumer.kafka.errors import explained
+from consumer.kafka.errors import explain, explained
+
+log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 5.0
 REFRESH_SECONDS = 1.0
-PREFERRED_REPLICAS = 3
+PREFERRED_REPLICAS = 3  # a broker's own default is often one, which a lost disk would take with it
+NO_TOPIC_ID = "AAAAAAAAAAAAAAAAAAAAAA"  # all zeros, in base 64
+ESSENTIAL = "cleanup.policy"
+REFUSED = {KafkaError.INVALID_CONFIG, KafkaError.POLICY_VIOLATION}
 
 
-class Topic(NamedTuple):
-    id: str
-    """Differs between a topic and its recreated namesake."""
+@dataclass(frozen=True)
+class Topic:
+    id: str | None
+    """Differs between a topic and its recreated namesake. None if the broker gives no ids."""
     partitions: int
+    replicas: int = field(default=1, compare=False)
+
+
+def ids_differ(earlier: str | None, later: str | None) -> bool:
+    """Whether two topic ids show that a topic was recreated. An unknown id shows nothing."""
+    return earlier != later and not {earlier, later} & {None, NO_TOPIC_ID}
 
 
 class Admin(Protocol):
@@ -43,7 +59,13 @@ class Admin(Protocol):
         """At least `cleanup.policy` and `max.message.bytes`."""
 
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
-        """Create the topic, unless someone else just has."""
+        """Create the topic, unless someone else just has.
+
+        Settings that the cluster refuses are left out, except for `cleanup.policy`.
+        """
+
+    def grow(self, topic: str, partitions: int) -> None:
+        """Give the topic this many partitions, unless someone else just has."""
 
 
 class KafkaAdmin:
@@ -59,7 +81,11 @@ class KafkaAdmin:
         )
         doing = f"describe the topic {topic}"
         found = self._wait(asked, doing, topic, KafkaError.UNKNOWN_TOPIC_OR_PART)
-        return Topic(str(found.topic_id), len(found.partitions)) if found else None
+        if not found:
+            return None
+        id = str(found.topic_id)
+        replicas = min((len(partition.replicas) for partition in found.partitions), default=1)
+        return Topic(None if id == NO_TOPIC_ID else id, len(found.partitions), replicas)
 
     def config(self, topic: str) -> Mapping[str, str]:
         asked = self._client.describe_configs(
@@ -69,22 +95,29 @@ class KafkaAdmin:
         return {name: entry.value for name, entry in entries.items()}
 
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
-        doing = f"create the topic {topic}"
-        with explained(doing):
-            brokers = len(self._client.list_topics(topic, timeout=TIMEOUT_SECONDS).brokers)
-        # A broker's own default is often one replica, which a lost disk would take with it.
-        replicas = self._replication_factor or min(brokers, PREFERRED_REPLICAS)
-        asked = self._client.create_topics(
-            [NewTopic(topic, partitions, replicas, config=dict(config))],
-            request_timeout=TIMEOUT_SECONDS,
-        )
-        self._wait(asked, doing, topic, KafkaError.TOPIC_ALREADY_EXISTS)
+        # Kafka places replicas on brokers that are down, but doesn't list those. So just ask.
+        replicas = self._replication_factor or PREFERRED_REPLICAS
+        while error := self._create_as_allowed(topic, partitions, replicas, config):
+            if self._replication_factor or error.code() != KafkaError.INVALID_REPLICATION_FACTOR:
+                raise explain(error, f"create the topic {topic}")
+            if replicas <= self._known_brokers():  # under ZooKeeper, it takes only live ones
+                raise Outage(f"the topic {topic} needs {replicas} replicas, and a broker is down")
+            replicas -= 1
 
     def grow(self, topic: str, partitions: int) -> None:
         asked = self._client.create_partitions(
             [NewPartitions(topic, partitions)], request_timeout=TIMEOUT_SECONDS
         )
-        self._wait(asked, f"add partitions to the topic {topic}", topic)
+        self._wait(
+            asked, f"add partitions to the topic {topic}", topic, KafkaError.INVALID_PARTITIONS
+        )
+
+    def delete_before(self, topic: str, offsets: Mapping[int, int]) -> None:
+        """Delete each partition's records before its offset."""
+        places = [TopicPartition(topic, *place) for place in offsets.items()]
+        asked = self._client.delete_records(places, request_timeout=TIMEOUT_SECONDS)
+        for place, answer in asked.items():
+            self._wait({place: answer}, f"delete old records of the topic {topic}", topic)
 
     def members(self, group: str) -> int:
         asked = self._client.describe_consumer_groups([group], request_timeout=TIMEOUT_SECONDS)
@@ -101,6 +134,41 @@ class KafkaAdmin:
             request_timeout=TIMEOUT_SECONDS,
         )
         return int(self._wait(asked, f"find the end of the topic {topic}", topic).offset)
+
+    def _create_as_allowed(
+        self, topic: str, partitions: int, replicas: int, config: Mapping[str, str]
+    ) -> KafkaError | None:
+        """With as many of the settings as the cluster takes. Returns the last error, if any."""
+        if replicas >= PREFERRED_REPLICAS:
+            config = {"min.insync.replicas": str(replicas // 2 + 1), **config}
+        optional = [name for name in config if name != ESSENTIAL]
+        sizes = range(len(optional) + 1)
+        for refused in (names for size in sizes for names in combinations(optional, size)):
+            allowed = {name: value for name, value in config.items() if name not in refused}
+            (answer,) = self._client.create_topics(
+                [NewTopic(topic, partitions, replicas, config=allowed)],
+                request_timeout=TIMEOUT_SECONDS,
+            ).values()
+            failure = answer.exception()
+            error: KafkaError | None = failure.args[0] if failure else None
+            if not error and refused:
+                log.warning(
+                    "%s has the cluster's own %s: ours was refused", topic, ", ".join(refused)
+                )
+            if not error or error.code() == KafkaError.TOPIC_ALREADY_EXISTS:
+                return None
+            if error.code() not in REFUSED:
+                break
+        return error
+
+    def _known_brokers(self) -> int:
+        """Those that are up, and those that hold a replica of a topic that we may see."""
+        with explained("list the brokers"):
+            cluster = self._client.list_topics(timeout=TIMEOUT_SECONDS)
+        partitions = (
+            each for topic in cluster.topics.values() for each in topic.partitions.values()
+        )
+        return len({*cluster.brokers, *(node for each in partitions for node in each.replicas)})
 
     def _wait(
         self, asked: Mapping[Any, Future[Any]], doing: str, topic: str | None, harmless: int = 0

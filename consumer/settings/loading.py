@@ -23,6 +23,7 @@ PREFIX = "PANEMINE_"
 SERVICE_LINK = re.compile(r"\w+(_SERVICE_HOST|_SERVICE_PORT\w*|_PORT_\d+_\w+)=|\w+_PORT=tcp://")
 # The values of these that look like paths but are not.
 NOT_A_FILE = ("", "probe")
+UNDOTTED = {"log.level": "log_level", "oauth.cb": "oauth_cb"}  # the client's odd spellings
 MOST_PROBLEMS = 3
 
 
@@ -129,7 +130,7 @@ def _locate(words: list[str], model: type[BaseModel], variable: str) -> tuple[Pl
             return [name], kind
         if get_origin(kind) is dict:
             key = ".".join(rest).lower()
-            return [name, "log_level" if key == "log.level" else key], get_args(kind)[1]
+            return [name, UNDOTTED.get(key, key)], get_args(kind)[1]
         if section := _model_in(kind):
             index: Place = [int(rest.pop(0))] if rest[0].isdecimal() else []
             place, kind = _locate(rest, section, variable) if rest else ([], section)

@@ -37,9 +37,6 @@ class SecureBroker(LocalBroker):
         output_of(*keytool, "-genkeypair", "-keyalg", "EC", *subject)
         output_of(*keytool, "-exportcert", "-rfc", "-file", self.certificate)
         properties = {
-            "listener.security.protocol.map": (
-                "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL"
-            ),
             "ssl.keystore.type": "PKCS12",
             "ssl.keystore.location": store,
             "ssl.keystore.password": password,

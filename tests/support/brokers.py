@@ -75,18 +75,25 @@ class LocalBroker(Broker):
     """One KRaft node in a JVM on loopback. Its data lasts as long as its `with` block.
 
     `properties` go over the defaults. `listeners` adds to the plain one: {"SASL_SSL": port}.
+    `plugins` is a folder of Java classes that the properties name.
     """
 
-    def __init__(self, port=None, properties=None, listeners=None):
+    java_options = ("-XX:TieredStopAtLevel=1",)  # a short life never earns back more compiling
+
+    def __init__(self, port=None, properties=None, listeners=None, plugins=None):
         ports = {"PLAINTEXT": port or free_port(), **(listeners or {}), "CONTROLLER": free_port()}
         super().__init__(f"127.0.0.1:{ports['PLAINTEXT']}")
         self.process = None
+        self._plugins = [str(plugins)] if plugins else []
         self._cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         self._properties = {
             **SINGLE_NODE,
             "node.id": 1,
             "process.roles": "broker,controller",
             "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items()),
+            "listener.security.protocol.map": ",".join(
+                f"{name}:{name.replace('CONTROLLER', 'PLAINTEXT')}" for name in ports
+            ),
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@127.0.0.1:{ports['CONTROLLER']}",
             # A killed broker can't register again until its last session has run out.
@@ -96,7 +103,8 @@ class LocalBroker(Broker):
         }
 
     def __enter__(self):
-        self._java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-cp", f"{kafka_jars()}/*"]
+        classes = os.pathsep.join([f"{kafka_jars()}/*", *self._plugins])
+        self._java = ["java", "-Xmx1g", "-XX:+UseSerialGC", *self.java_options, "-cp", classes]
         self._folder = Path(tempfile.mkdtemp(prefix="panemine-kafka-"))
         self._file = self._folder / "server.properties"
         properties = self._properties | {"log.dirs": self._folder / "data"}
@@ -136,6 +144,12 @@ class LocalBroker(Broker):
         self.process.stop()
 
 
+class LastingBroker(LocalBroker):
+    """Slower to start and faster to run: for a whole suite, or a benchmark."""
+
+    java_options = ()
+
+
 def kafka_jars():
     """The folder of Kafka's jars, which Maven fetches once into the user's cache."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "panemine"
@@ -171,7 +185,7 @@ def any_broker():
             kafka_jars()
         except NoBroker as error:
             raise NoBroker(f"{error}; or start Docker, or set {BOOTSTRAP_VARIABLE}") from None
-        with LocalBroker() as broker:
+        with LastingBroker() as broker:
             yield broker
 
 
@@ -207,7 +221,7 @@ def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         socket.create_server(("127.0.0.1", options.port)).close()  # plainer than Kafka's complaint
-        with LocalBroker(options.port) as broker:
+        with LastingBroker(options.port) as broker:
             for topic in options.topic:
                 broker.create_topic(topic)
             print(f"Kafka is up; Ctrl-C stops it and deletes its data. Topics: {options.topic}")
