@@ -1,0 +1,64 @@
+"""A table in any layout as one list: each item, with its row and its amount."""
+
+import polars as pl
+
+from miner.frames.cells import as_text, as_truth, is_list, split
+from miner.frames.columns import BadRow, Columns
+
+ROW, ITEM, FACTORS = "row", "item", "factors"
+
+
+def items_of(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    """`ROW`, rising, and `ITEM`, never empty. With amounts, `FACTORS` as a packed item ends."""
+    read = _ticked if columns.layout == "one-hot" else _written
+    parts = [read(frame, frame.get_column(name), columns) for name in columns.items]
+    return parts[0] if len(parts) == 1 else pl.concat(parts).sort(ROW, maintain_order=True)
+
+
+def _ticked(frame: pl.DataFrame, column: pl.Series, columns: Columns) -> pl.DataFrame:
+    truths = as_truth(column)
+    if truths.has_nulls():
+        row = truths.is_null().arg_true()[0]
+        raise BadRow(
+            row,
+            f"{str(column[row])[:40]!r} under {column.name!r} is neither true, false nor a "
+            f"number. If that column names the baskets, pass it as "
+            f"{columns.option('basket_column')}; {columns.option('item_column')} chooses columns",
+        )
+    return truths.arg_true().to_frame(ROW).with_columns(pl.lit(column.name).alias(ITEM))
+
+
+def _written(frame: pl.DataFrame, column: pl.Series, columns: Columns) -> pl.DataFrame:
+    if column.dtype == pl.Boolean and columns.are_items:
+        one_hot = columns.option("layout", "one-hot")
+        raise BadRow(0, f"{column.name!r} holds true and false, which are no items: see {one_hot}")
+    if columns.separator and not is_list(column):
+        column = split(as_text(column), columns.separator).alias(column.name)
+    amounts = {f"factor {n}": frame.get_column(name) for n, name in enumerate(columns.amounts)}
+    items = pl.DataFrame({ITEM: column, **amounts}).with_row_index(ROW)
+    if is_list(column):
+        items = _exploded(items, column)
+    items = items.with_columns(as_text(items[ITEM].alias(column.name)).alias(ITEM))
+    items = items.filter(pl.col(ITEM) != "")
+    if columns.layout == "attributes":
+        items = items.with_columns((f"{column.name}=" + pl.col(ITEM)).alias(ITEM))
+    if not amounts:
+        return items
+    factors = [_factor(items, name, amount.name) for name, amount in amounts.items()]
+    return items.select(ROW, ITEM, pl.concat_str(map(pl.lit, factors)).alias(FACTORS))
+
+
+def _exploded(items: pl.DataFrame, column: pl.Series) -> pl.DataFrame:
+    try:
+        return items.explode(items.columns[1:], empty_as_null=True)
+    except pl.exceptions.PolarsError:
+        cause = f"{column.name!r} holds lists, so the amounts must be lists of the same lengths"
+        raise BadRow(0, cause) from None
+
+
+def _factor(items: pl.DataFrame, name: str, header: str) -> pl.Series:
+    texts = as_text(items[name].alias(header))
+    if texts.has_nulls():
+        row = items[ROW].filter(texts.is_null())[0]
+        raise BadRow(row, f"the amount under {header!r} is missing")
+    return "\x1f" + texts
