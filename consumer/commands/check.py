@@ -16,6 +16,7 @@ from consumer.commands.results import pattern_text
 from consumer.commands.terminal import counted
 from consumer.commands.topics import newest_records, partitions_of
 from consumer.errors import Failure
+from consumer.files.weights import read_weight, read_weights
 from consumer.kafka.admin import KafkaAdmin
 from consumer.kafka.clients import Clients
 from consumer.kafka.partitioners import HASHES, partition_of
@@ -23,7 +24,6 @@ from consumer.kafka.topics import no_input_topic
 from consumer.reading.decoder import Decoded, Decoder
 from consumer.reading.fields import describe_paths
 from consumer.reading.times import TimeReader
-from consumer.reading.weights import read_weight, read_weights
 from consumer.settings import Settings
 
 SAMPLE_RECORDS = 1000

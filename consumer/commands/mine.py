@@ -21,10 +21,10 @@ from consumer.commands.options import (
 from consumer.commands.reading import AS_IT_STANDS, FileFlags, open_baskets
 from consumer.commands.results import print_result
 from consumer.errors import BadSettings, Failure
+from consumer.files.weights import read_weights
 from consumer.messages import Trigger, result_head, result_parts
 from consumer.reading.decoder import Decoded
 from consumer.reading.files import BasketFile
-from consumer.reading.weights import read_weights
 from consumer.settings import InputSettings, WeightsSettings, WindowSettings
 from consumer.settings.loading import load_part
 from consumer.settings.section import Section

@@ -29,6 +29,10 @@ Data = Annotated[
     ),
 ]
 Json = Annotated[bool, Parameter(help="Print one result message a line, and nothing else.")]
+Output = Annotated[
+    Path | None,
+    Parameter(alias="-o", help="Write the result to this .csv, .parquet, .json or .jsonl file."),
+]
 Seconds = Annotated[float, Parameter(validator=validators.Number(gt=0))]
 
 QUERY = Group("Query", sort_key=1)

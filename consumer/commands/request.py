@@ -21,8 +21,8 @@ from consumer.commands.options import (
 )
 from consumer.commands.results import print_result
 from consumer.errors import BadSettings
+from consumer.files.weights import read_weights
 from consumer.messages import Request
-from consumer.reading.weights import read_weights
 from consumer.settings import Settings
 from consumer.settings.input import WeightsFile
 

@@ -11,9 +11,9 @@ import orjson
 from confluent_kafka import Message
 from prometheus_client import Counter
 
+from consumer.files.weights import read_weight, read_weights
 from consumer.kafka.clients import Clients
 from consumer.kafka.follower import Follower
-from consumer.reading.weights import read_weight, read_weights
 from consumer.settings import WeightsSettings
 from miner import Weights
 

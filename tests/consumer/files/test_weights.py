@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from consumer.errors import BadSettings
-from consumer.reading.weights import read_weight, read_weights
+from consumer.files.weights import read_weight, read_weights
 from consumer.settings import WeightsSettings
 
 PRICES = {"007": 1.5, "7": 1250.0, "ham, sliced": 0.25}
