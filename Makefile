@@ -3,17 +3,22 @@ PYTHON ?= python3
 JOBS ?= 4
 BIN := .venv/bin
 
-.PHONY: help demo test lint kernels faults kafka bench soak dashboard
+.PHONY: help demo test test-slow lint kernels faults kafka bench soak dashboard
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
 
 demo: .venv/base ## Watch the worker mine a generated shop; needs no Kafka
 	@$(BIN)/panemine demo $(ARGS)
 
 # Most Kafka tests wait rather than compute, so more processes than cores is faster.
-test: kernels ## Run the tests
-	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup -ra $(ARGS)
+PYTEST = $(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup -ra
+
+test: kernels ## Run the tests, but for the slow ones
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-slow: kernels ## Run the rest: faults, logins, installs, the image, the stack and the page
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/dev ## Check style and types
 	$(BIN)/ruff check .
@@ -25,7 +30,7 @@ kernels: .venv/dev
 	$(BIN)/python -c 'import miner; miner.load_kernels()'
 
 faults: kernels ## Run the fault suite for ten rounds
-	PANEMINE_TEST_FAULT_ROUNDS=10 $(BIN)/pytest --numprocesses $(JOBS) -ra tests/faults $(ARGS)
+	PANEMINE_TEST_FAULT_ROUNDS=10 $(PYTEST) tests/faults $(ARGS)
 
 kafka: .venv/dev ## Run a throwaway Kafka broker on 127.0.0.1:9092; needs Java and Maven
 	@$(BIN)/python -m tests.support.brokers --topic baskets $(ARGS)

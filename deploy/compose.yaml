@@ -38,8 +38,14 @@ services:
     <<: *panemine
     command: [shop, --rate, "1000"]
 
+  # `docker compose logs page` gives its address, with the token that it has made up.
+  page:
+    <<: *panemine
+    command: [serve, --host, 0.0.0.0, --port, "8765", --new-token]
+    ports: ["127.0.0.1:8765:8765"]
+
   kafka:
-    image: &kafka apache/kafka:4.3.1
+    image: &kafka apache/kafka:4.2.2 # 4.3.0 to 4.4.0 can leave a transaction open (KAFKA-20734)
     ports: ["127.0.0.1:9092:9092"]
     environment:
       KAFKA_NODE_ID: 1

@@ -38,6 +38,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"kafka", "own_kafka"} & set(getattr(item, "fixturenames", ())):
             item.add_marker("kafka")
+        if "own_kafka" in getattr(item, "fixturenames", ()) or item.path.parent.name == "faults":
+            item.add_marker("slow")
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -7,14 +7,16 @@ COPY pyproject.toml README.md ./
 COPY consumer consumer
 COPY miner miner
 RUN python -m venv /opt/panemine \
-    && /opt/panemine/bin/pip install --no-cache-dir ".[registry]" \
+    && /opt/panemine/bin/pip install --no-cache-dir ".[msk,registry,serve]" \
     && /opt/panemine/bin/pip uninstall --yes pip setuptools \
     && find /opt/panemine/lib -depth -type d \
         \( -path '*/numpy/*' -o -path '*/numba/*' \) -name tests -exec rm -r {} +
 COPY deploy/image/kernels.sh deploy/image/panemine /opt/panemine/launch/
-RUN . /opt/panemine/launch/kernels.sh \
-    && NUMBA_CACHE_DIR=/opt/panemine/kernels \
-        /opt/panemine/bin/python -I -c "import miner; miner.load_kernels()" \
+RUN for features in "" +bmi2; do \
+        export NUMBA_CPU_FEATURES="$features" NUMBA_CACHE_DIR=/opt/panemine/kernels \
+        && . /opt/panemine/launch/kernels.sh \
+        && /opt/panemine/bin/python -I -c "import miner; miner.load_kernels()" || exit; \
+    done \
     && chmod -R a+rX /opt/panemine \
     && chmod a+x /opt/panemine/launch/panemine
 

@@ -6,5 +6,7 @@ if [ "${NUMBA_CPU_NAME:-}" = host ]; then
 elif [ "$(uname -m)" = aarch64 ]; then
     export NUMBA_CPU_NAME=generic NUMBA_CPU_FEATURES=
 elif ld.so --help | grep -q 'x86-64-v3 (supported'; then
-    export NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES=
+    # The kernels use BMI2 only if it is named. AMD's CPUs before Zen 3 have it, but very slowly.
+    if grep -Eq '^cpu family\s*: (21|23|24)$' /proc/cpuinfo; then bmi2=; else bmi2=+bmi2; fi
+    export NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES="${NUMBA_CPU_FEATURES-$bmi2}"
 fi

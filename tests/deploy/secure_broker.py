@@ -44,16 +44,20 @@ class SecureBroker(LocalBroker):
             "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": (
                 "org.apache.kafka.common.security.scram.ScramLoginModule required;"
             ),
+            "listener.name.sasl_ssl.scram-sha-512.connections.max.reauth.ms": 5000,
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "super.users": "User:ANONYMOUS",
         }
         super().__init__(properties=properties, listeners={"SASL_SSL": port})
 
-    def add_user(self, user, password, grants):
-        """`grants` are (resource, name, operation); a name that ends in * is a prefix."""
+    def set_password(self, user, password):
         mechanism = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096)
         credential = UserScramCredentialUpsertion(user, mechanism, password.encode())
         self.admin.alter_user_scram_credentials([credential])[user].result(60)
+
+    def add_user(self, user, password, grants):
+        """`grants` are (resource, name, operation); a name that ends in * is a prefix."""
+        self.set_password(user, password)
         bindings = [
             AclBinding(
                 RESOURCES[resource],

@@ -43,7 +43,7 @@ def services():
 def test_compose_publishes_on_localhost_only(services):
     ports = [port for service in services.values() for port in service.get("ports", ())]
     assert {(port["host_ip"], port["published"]) for port in ports} == {
-        ("127.0.0.1", published) for published in ("3000", "9090", "9092")
+        ("127.0.0.1", published) for published in ("3000", "8765", "9090", "9092")
     }
 
 

@@ -83,6 +83,13 @@ def image():
         yield Image(Path(root))
 
 
+def test_the_images_kernels_use_bmi2_where_the_cpus_own_would():
+    ask = [sys.executable, "-c", "from miner.jit.instructions import *; print(cpu_has('bmi2'))"]
+    launch = ["sh", "-c", '. "$0" && exec "$@"', DEPLOY / "image/kernels.sh"]
+    assert output_of(*launch, *ask) == output_of(*ask)
+
+
+@pytest.mark.slow
 def test_the_image_starts_without_compiling_and_mines_with_its_files_read_only(kafka, image):
     image.build()
     settings = Path(image.env["PANEMINE_CONFIG"])

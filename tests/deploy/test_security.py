@@ -14,10 +14,11 @@ from consumer.settings import load_settings
 from tests.deploy.secure_broker import SecureBroker
 from tests.deploy.shipped import doc_example, doc_table
 from tests.deploy.threads import worker_thread
+from tests.support.deployment import stop_message
 from tests.support.processes import PANEMINE, Process, WorkerProcess, wait_for
 from tests.support.tools import required
 
-pytestmark = [pytest.mark.kafka, pytest.mark.xdist_group("secure-broker")]
+pytestmark = [pytest.mark.kafka, pytest.mark.slow, pytest.mark.xdist_group("secure-broker")]
 
 PASSWORD = 'hunter2 "s3cr3t"\\x'
 WRONG_PASSWORD = "hunter2-mistyped"
@@ -144,6 +145,13 @@ def test_each_of_the_workers_acls_is_needed_and_its_absence_is_named(broker, tmp
         complaints = zip(grants, pool.map(complaint, map(load_settings, files)), strict=True)
     plain = re.compile(r"Failure\(.not allowed to .*ACLs")
     assert {withheld: text for withheld, text in complaints if not plain.match(text)} == {}
+
+
+def test_a_rotated_password_stops_the_worker_at_its_next_login(shop):
+    with WorkerProcess(shop.settings_for("worker", documented("The worker"))) as worker:
+        worker.wait_ready()
+        shop.broker.set_password(f"{shop.prefix}worker", "rotated")
+        assert "refused our credentials" in stop_message(worker)
 
 
 @pytest.mark.parametrize(("command", "options"), [("worker", ()), ("check", ()), ("request", TOP)])

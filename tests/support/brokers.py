@@ -5,6 +5,7 @@ import base64
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import signal
 import socket
@@ -178,8 +179,9 @@ def any_broker():
     if bootstrap := os.environ.get(BOOTSTRAP_VARIABLE):
         yield _named_broker(bootstrap)
     elif _docker_answers():
-        with _container() as container:
-            yield Broker(container.get_bootstrap_server())
+        port = free_port()
+        with _container(port):
+            yield _named_broker(f"127.0.0.1:{port}")
     else:
         try:
             kafka_jars()
@@ -204,13 +206,25 @@ def _docker_answers():
     return False
 
 
-def _container():
-    from testcontainers.community.kafka import KafkaContainer
+def _container(port):
+    """Apache's image of the release that a local JVM would run."""
+    from testcontainers.core.container import DockerContainer
+    from testcontainers.core.wait_strategies import LogMessageWaitStrategy
 
-    container = KafkaContainer().with_kraft()
-    for key, value in SINGLE_NODE.items():
+    release = re.search(r"kafka_2\.13</artifactId>\s*<version>(.*)<", POM.read_text())[1]
+    container = DockerContainer(f"apache/kafka:{release}")
+    properties = SINGLE_NODE | {
+        "node.id": 1,
+        "process.roles": "broker,controller",
+        "listeners": f"PLAINTEXT://:{port},CONTROLLER://127.0.0.1:9093",
+        "advertised.listeners": f"PLAINTEXT://127.0.0.1:{port}",
+        "controller.listener.names": "CONTROLLER",
+        "controller.quorum.voters": "1@127.0.0.1:9093",
+    }
+    for key, value in properties.items():
         container.with_env(f"KAFKA_{key.upper().replace('.', '_')}", str(value))
-    return container
+    container.with_bind_ports(port, ("127.0.0.1", port))
+    return container.waiting_for(LogMessageWaitStrategy("Kafka Server started"))
 
 
 def main():

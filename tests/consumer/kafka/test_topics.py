@@ -21,7 +21,6 @@ def prepared(deployment):
     return admin
 
 
-@pytest.mark.slow
 def test_replicas_follow_the_cluster_even_while_a_broker_is_down(own_kafka, tmp_path, caplog):
     def replication(shop):
         admin, changelog = prepared(shop), f"{shop.name}.changelog"
