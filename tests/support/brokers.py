@@ -223,7 +223,7 @@ def _container(port):
     }
     for key, value in properties.items():
         container.with_env(f"KAFKA_{key.upper().replace('.', '_')}", str(value))
-    container.with_bind_ports(port, ("127.0.0.1", port))
+    container.ports[f"{port}/tcp"] = ("127.0.0.1", port)  # its methods bind every address
     return container.waiting_for(LogMessageWaitStrategy("Kafka Server started"))
 
 
