@@ -10,13 +10,14 @@ from miner.conditions.condition import Condition
 from miner.errors import BadQuery, Cancelled, LimitExceeded
 from miner.limits import MAX_BASKET_ITEMS, MAX_ITEM_BYTES
 from miner.query import Kind, Query
+from miner.results.patterns import Cause, Mined, Partner, Pattern, Row, Rule, Suggestion, row_type
 from miner.weights import Weights
 
 if TYPE_CHECKING:
     from miner.loading import load_kernels
     from miner.panes.baskets import Packed, pack, unpack
     from miner.panes.tree import PaneTree
-    from miner.results.patterns import Pattern, Rule
+    from miner.panes.vocabulary import Vocabulary
     from miner.results.result import Result
     from miner.snapshot import Snapshot
     from miner.window import WindowTree
@@ -26,20 +27,27 @@ __all__ = [
     "MAX_ITEM_BYTES",
     "BadQuery",
     "Cancelled",
+    "Cause",
     "Condition",
     "Kind",
     "LimitExceeded",
+    "Mined",
     "Packed",
     "PaneTree",
+    "Partner",
     "Pattern",
     "Query",
     "Result",
+    "Row",
     "Rule",
     "Snapshot",
+    "Suggestion",
+    "Vocabulary",
     "Weights",
     "WindowTree",
     "load_kernels",
     "pack",
+    "row_type",
     "unpack",
 ]
 
@@ -49,8 +57,7 @@ _MODULE_OF = {
     "unpack": "panes.baskets",
     "load_kernels": "loading",
     "PaneTree": "panes.tree",
-    "Pattern": "results.patterns",
-    "Rule": "results.patterns",
+    "Vocabulary": "panes.vocabulary",
     "Result": "results.result",
     "Snapshot": "snapshot",
     "WindowTree": "window",

@@ -1,7 +1,7 @@
 """What one query may spend: time, threads, patterns and memory."""
 
-import threading
 import time
+from typing import Protocol
 
 from miner.errors import BadQuery, Cancelled, LimitExceeded
 from miner.jit.compiling import seconds_compiling
@@ -11,6 +11,13 @@ from miner.query import Query
 
 # Waking a thread for less work than this costs more than it saves.
 _THREAD_WORTH_NANOSECONDS = 400_000
+_PRUNED_BY_TOP_K = ("weighted", "closed", "frequent", "utility")
+
+
+class Signal(Protocol):
+    """Such as a `threading.Event`."""
+
+    def is_set(self) -> bool: ...
 
 
 def _clock() -> float:
@@ -24,7 +31,7 @@ class Budget:
     def __init__(
         self,
         query: Query,
-        cancel: threading.Event | None,
+        cancel: Signal | None,
         max_bytes: int | None,
         threads: int | None,
     ) -> None:
@@ -53,28 +60,33 @@ class Budget:
         """Check what is certain to be in the answer."""
         if patterns > self._query.max_patterns:
             most = self._query.max_patterns
-            raise self.refusal(f"the answer has more than max_patterns ({most:,})")
+            raise self.refusal(f"the answer has more than max_patterns ({most:,})", is_answer=True)
         if self.max_bytes is not None and json_bytes > self.max_bytes:
-            raise self.refusal(f"the answer is larger than {self.max_bytes:,} bytes")
+            raise self.refusal(
+                f"the answer is larger than {self.max_bytes:,} bytes", is_answer=True
+            )
 
     def check_memory(self, size: int) -> None:
         most = max(MAX_SEARCH_BYTES, self.max_bytes or 0)
         if size > most:
             raise self.refusal(f"the search needs more than {most:,} bytes of memory")
 
-    def refusal(self, problem: str) -> LimitExceeded:
-        query = self._query
+    def refusal(self, problem: str, is_answer: bool = False) -> LimitExceeded:
+        """The error, with advice on the fields of this query that could make a difference.
+
+        `is_answer` says that the answer is too large, rather than the search for it.
+        """
+        query, advice = self._query, []
         if query.kind == "weighted":
-            threshold = "min_weighted_count or min_weighted_support"
-        else:
-            threshold = "min_count or min_support"
-        advice = [f"raise {threshold}", "lower max_length"]
+            advice.append("raise min_weighted_count or min_weighted_support")
+        elif query.takes("min_count"):
+            advice.append("raise min_count or min_support")
+        if query.takes("max_length") and query.longest != query.min_length:
+            advice.append("lower max_length")
         if query.min_length > 1:
             advice.append("lower min_length")
-        if query.top_k is not None:
-            advice.append("lower top_k")
-        elif query.kind in ("weighted", "closed", "frequent"):
-            advice.append("set top_k")
-        return LimitExceeded(
-            f"{problem}: {', '.join(advice)}, or narrow it with include or exclude"
-        )
+        advice += [f"lower {field}" for field in ("per_item", "examples") if getattr(query, field)]
+        if (is_answer or query.kind in _PRUNED_BY_TOP_K) and query.limit != 1:
+            advice.append("lower top_k" if query.limit else "set top_k")
+        narrowing = "include, exclude or where" if query.takes("include") else "exclude or where"
+        return LimitExceeded(f"{problem}: {', '.join([*advice, f'or narrow it with {narrowing}'])}")

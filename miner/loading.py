@@ -16,6 +16,7 @@ def load_kernels() -> None:
     wide = PaneTree(sparse.paths, sparse.nodes.astype(np.uint32), sparse.names, len(sparse.counts))
     window = WindowTree(panes=1).hold([[sparse, wide]])
     window.mine(Query(kind="closed", min_count=1, exclude=("b",)))
+    window.mine(Query(kind="closed", top_k=1, where="a > 1 OR has('a')", examples=1))
     window.mine(Query(kind="weighted", top_k=3), {"a": 1, "b": 2})
     window.mine(Query(kind="rules", min_count=1, include=("a",))).identities()
     rounding_errors(np.ones(1, np.int64), np.ones(1, np.int64), np.ones(1))

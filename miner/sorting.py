@@ -22,6 +22,17 @@ class Sequences(NamedTuple):
     starts: Array
     lengths: Array
 
+    @classmethod
+    def end_to_end(cls, items: Array, lengths: Array) -> "Sequences":
+        lengths = lengths.astype(np.uint32)
+        return cls(items.astype(np.uint32), lengths.cumsum(dtype=np.uint32) - lengths, lengths)
+
+    def flat(self) -> Array:
+        """The items of all the sequences, end to end."""
+        ends = self.lengths.cumsum(dtype=np.int64)
+        offsets = np.repeat(self.starts - (ends - self.lengths), self.lengths)
+        return self.items.take(offsets + np.arange(len(offsets)))
+
     def take(self, chosen: Array) -> "Sequences":
         return Sequences(self.items, self.starts.take(chosen), self.lengths.take(chosen))
 

@@ -20,6 +20,8 @@ class Weights:
         table = dict(by_item)
         self._by_item = table if _is_plain(table) else _checked_table(table)
         self._default = None if default is None else _checked(default, "the default weight")
+        self.identity = object()
+        """What a window remembers in place of this table, so as not to keep it alive."""
 
     @property
     def by_item(self) -> Mapping[str, float]:

@@ -1,10 +1,11 @@
 """The sliding window: a header table over one immutable tree for each pane."""
 
-import threading
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from itertools import chain
 
+from miner.budget import Signal
 from miner.limits import MAX_WINDOW_BASKETS
 from miner.panes.baskets import pack_lines
 from miner.panes.mapped_tree import MappedTree, recounted
@@ -14,7 +15,9 @@ from miner.query import Query
 from miner.results.result import Result
 from miner.search.hints import Hints
 from miner.search.scope import NO_ITEMS, Forest
+from miner.selection import CatalogColumns
 from miner.snapshot import Snapshot
+from miner.times import Span, milliseconds
 from miner.weights import Weights
 
 _DEAD_ITEMS_TOLERATED = 64
@@ -30,24 +33,39 @@ class WindowTree:
         self._trees: list[tuple[PaneTree, ...]] = []
         self._snapshot = _empty(Hints())
 
-    def slide(self, baskets: Iterable[Iterable[str | int | None]]) -> None:
+    def slide(
+        self,
+        baskets: Iterable[Iterable[str | int | None]],
+        *,
+        span: tuple[datetime, datetime] | Span | None = None,
+    ) -> None:
         """Seal these baskets as the newest pane. The oldest leaves if the window is full.
 
-        Raises ValueError, and changes nothing, if any of them is not a valid basket.
+        `span` is the pane's start and end, for queries with `since` or `until`.
+        Raises ValueError, and changes nothing, if any of the baskets is not valid.
         """
+        times = [*self._snapshot.times, span and (milliseconds(span[0]), milliseconds(span[1]))]
         lines = pack_lines(baskets if isinstance(baskets, list) else list(baskets))
         newest = (PaneTree.from_lines(lines),)
-        self.hold([*self._trees, newest][-self.panes :])
+        self.hold([*self._trees, newest][-self.panes :], times[-self.panes :])
 
-    def hold(self, panes: Sequence[Sequence[PaneTree]]) -> Snapshot:
-        """Make the window exactly these panes, oldest first. Only new and departed trees cost."""
+    def hold(
+        self, panes: Sequence[Sequence[PaneTree]], times: Sequence[Span | None] | None = None
+    ) -> Snapshot:
+        """Make the window exactly these panes, oldest first. Only new and departed trees cost.
+
+        `times` has each pane's span, where that is known.
+        """
         trees = list(map(tuple, panes))
-        snapshot = _moved(self._snapshot, self._trees, trees)
+        spans = (None,) * len(trees) if times is None else tuple(times)
+        if len(spans) != len(trees):
+            raise ValueError(f"{len(trees)} panes came with {len(spans)} times")
+        snapshot = _moved(self._snapshot, self._trees, trees, spans)
         if snapshot.baskets > MAX_WINDOW_BASKETS:
             raise ValueError(f"a window holds at most {MAX_WINDOW_BASKETS:,} baskets")
         # Numbering afresh once most numbers are dead keeps memory flat as items come and go.
         if len(snapshot.counts) > 2 * snapshot.items + _DEAD_ITEMS_TOLERATED:
-            snapshot = _moved(_empty(snapshot.hints), [], trees)
+            snapshot = _moved(_empty(snapshot.hints), [], trees, spans)
         self._snapshot, self._trees = snapshot, trees
         return snapshot
 
@@ -61,7 +79,8 @@ class WindowTree:
         weights: Weights | Mapping[str, float] | None = None,
         *,
         default_weight: float | None = None,
-        cancel: threading.Event | None = None,
+        catalog: CatalogColumns | None = None,
+        cancel: Signal | None = None,
         max_bytes: int | None = None,
         threads: int | None = None,
     ) -> Result:
@@ -70,6 +89,7 @@ class WindowTree:
             query,
             weights,
             default_weight=default_weight,
+            catalog=catalog,
             cancel=cancel,
             max_bytes=max_bytes,
             threads=threads,
@@ -77,11 +97,14 @@ class WindowTree:
 
 
 def _empty(hints: Hints) -> Snapshot:
-    return Snapshot(Forest.of(()), Vocabulary(), NO_ITEMS, hints)
+    return Snapshot(Forest.of(()), (), Vocabulary(), NO_ITEMS, hints)
 
 
 def _moved(
-    before: Snapshot, old: list[tuple[PaneTree, ...]], new: list[tuple[PaneTree, ...]]
+    before: Snapshot,
+    old: list[tuple[PaneTree, ...]],
+    new: list[tuple[PaneTree, ...]],
+    times: Sequence[Span | None],
 ) -> Snapshot:
     """The window of the `new` panes, from that of the `old` ones."""
     # Mostly, panes leave at the front and join at the back. Those in between cost nothing.
@@ -91,17 +114,17 @@ def _moved(
         kept = next(at for at in range(kept) if old[gone + at : gone + at + 1] != new[at : at + 1])
     panes, vocabulary = before.forest.panes, before.vocabulary
     went = list(chain(*panes[:gone], *panes[gone + kept :]))
-    reusable = {held.tree: held for held in went}
+    reusable = {mapped.tree: mapped for mapped in went}
 
-    def held(tree: PaneTree) -> MappedTree:
+    def mapped(tree: PaneTree) -> MappedTree:
         return reusable.get(tree) or MappedTree(
             tree, vocabulary.admit(tree.names, len(tree.counts))
         )
 
-    came = [tuple(map(held, pane)) for pane in new[kept:]]
+    came = [tuple(map(mapped, pane)) for pane in new[kept:]]
     change = Counter(chain(*came))
     change.subtract(went)
     counts = recounted(before.counts, vocabulary.size, change.items())
     return Snapshot(
-        Forest.of([*panes[gone : gone + kept], *came]), vocabulary, counts, before.hints
+        Forest.of([*panes[gone : gone + kept], *came]), times, vocabulary, counts, before.hints
     )

@@ -4,7 +4,6 @@ import fnmatch
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import cached_property
 
 import numpy as np
 import orjson
@@ -12,7 +11,7 @@ import orjson
 from miner.conditions.numbers import NOT_A_NUMBER, ranks_among
 from miner.conditions.syntax import FieldTest, Has, ItemTest, Like, OneOf, Range
 from miner.jit.compiling import Array, kernel
-from miner.panes.baskets import TAB, unpack
+from miner.panes.baskets import unpack
 from miner.panes.vocabulary import Vocabulary
 
 
@@ -52,18 +51,12 @@ class Matcher:
         """The items that are `field=value`, for any value."""
         if field not in self._of_field:
             numbers, prefix = np.empty(self.size, np.int64), _prefix(field)
-            found = _with_prefix(*self._names, prefix, numbers)
+            found = _with_prefix(*self._vocabulary.names, prefix, numbers)
             self._of_field[field] = numbers[:found].copy()
         return self._of_field[field]
 
-    @cached_property
-    def _names(self) -> tuple[Array, Array]:
-        """The packed names, and where each starts."""
-        text = np.frombuffer(self._vocabulary.packed(np.arange(self.size)), np.uint8)
-        return text, np.append(0, np.flatnonzero(text == TAB) + 1)
-
     def _ranks(self, field: str, bounds: list[Decimal]) -> Array:
-        text, starts = self._names
+        text, starts = self._vocabulary.names
         return ranks_among(text, starts[self.of_field(field)] + len(_prefix(field)), bounds)
 
     def _within(self, field: str, between: Range) -> Array:

@@ -13,6 +13,7 @@ from miner.jit.compiling import Array
 from miner.jit.threads import side_by_side
 from miner.limits import MAX_BASKET_ITEMS
 from miner.query import Query
+from miner.results.columns import Column, ItemLists
 from miner.search.collecting import AnswerCollector
 from miner.search.found import Found
 from miner.search.hints import Hints
@@ -82,6 +83,15 @@ def ranked(patterns: Sequences, distinct: int, scores: Sequence[Array], budget: 
 
     limits = np.iinfo(np.int64)
     return np.concatenate(side_by_side(sort, list(pairwise([limits.max, *cuts, limits.min]))))
+
+
+def counted_fields(scope: Scope, found: Found) -> dict[str, Column]:
+    """The fields that every pattern has."""
+    return {
+        "items": ItemLists(scope.vocabulary.packed(found.numbers), found.patterns),
+        "count": found.counts,
+        "support": found.counts / max(1, scope.baskets),
+    }
 
 
 def float_score(values: Array) -> Array:

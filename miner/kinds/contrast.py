@@ -9,17 +9,16 @@ from miner.kinds.common import float_score, least_count, ranked, task_for
 from miner.kinds.subsets import Splits, Splitter
 from miner.kinds.tally import tally
 from miner.query import Query
-from miner.results.table import Table
+from miner.results.columns import Column, Columns, ItemLists
 from miner.search.collecting import EvidenceCollector
 from miner.search.plan import find_all
-from miner.search.projection import counts_with
-from miner.search.scope import Scope
+from miner.selection import Selection
 
 SIGNIFICANCE = 0.05  # for the whole answer: each test gets an equal share
 
 
-def mine_contrast(query: Query, scope: Scope) -> Table:
-    target = _target_side(query, scope)
+def mine_contrast(query: Query, selection: Selection) -> Columns:
+    scope, target = selection.scope, selection.target
     task = task_for(query, target, "frequent", least_count(query, target.baskets))
     # Each pattern is tested against those that are one item shorter.
     shorter = task._replace(shortest=max(1, task.shortest - 1))
@@ -43,7 +42,9 @@ def mine_contrast(query: Query, scope: Scope) -> Table:
     g = _g(count, target.baskets, baseline_count, baseline)
     ratio = np.full(len(count), np.nan)
     np.divide(count * baseline, baseline_count * target.baskets, ratio, where=baseline_count > 0)
-    columns = {
+    patterns = splitter.patterns.take(reported)
+    fields: dict[str, Column] = {
+        "items": ItemLists(scope.vocabulary.packed(found.numbers), patterns),
         "count": count,
         "support": count / max(1, target.baskets),
         "baseline_count": baseline_count,
@@ -51,19 +52,8 @@ def mine_contrast(query: Query, scope: Scope) -> Table:
         "ratio": ratio,
         "g": g,
     }
-    patterns = splitter.patterns.take(reported)
     order = ranked(patterns, len(found.numbers), [float_score(g)], scope.budget)
-    return Table(scope.vocabulary, found.numbers, patterns, columns, order)
-
-
-def _target_side(query: Query, scope: Scope) -> Scope:
-    if not query.target:
-        return scope.newest(query.recent_panes)
-    marks = scope.numbers(query.target)
-    if len(marks) < len(set(query.target)):
-        return scope._replace(counts=np.zeros_like(scope.counts), baskets=0)
-    counts, baskets = counts_with(scope, marks, query.min_count or 1)
-    return scope._replace(counts=counts, baskets=baskets, marks=marks).without(marks)
+    return Columns(fields, order)
 
 
 def _where_all(passes: Array, whole: Array) -> Array:

@@ -1,8 +1,8 @@
 """Frequent, closed and maximal patterns: the kinds that rank by count."""
 
-from miner.kinds.common import find, least_count, ranked, task_for
+from miner.kinds.common import counted_fields, find, least_count, ranked, task_for
 from miner.query import Query
-from miner.results.table import Table
+from miner.results.columns import Columns
 from miner.search.hints import Hints
 from miner.search.scope import Scope
 from miner.search.task import Shape
@@ -10,9 +10,8 @@ from miner.search.task import Shape
 
 def mine_counted(
     query: Query, scope: Scope, hints: Hints, shape: Shape, least: int | None = None
-) -> Table:
+) -> Columns:
     task = task_for(query, scope, shape, least or least_count(query, scope.baskets))
     found = find(query, task, hints, are_ties_exact=lambda found, score: True)
     order = ranked(found.patterns, len(found.numbers), [found.counts], scope.budget)
-    columns = {"count": found.counts, "support": found.counts / max(1, scope.baskets)}
-    return Table(scope.vocabulary, found.numbers, found.patterns, columns, order)
+    return Columns(counted_fields(scope, found), order)

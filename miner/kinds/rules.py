@@ -10,7 +10,7 @@ from miner.kinds.common import as_typed, float_score, least_count, ranked, task_
 from miner.kinds.subsets import Splits, Splitter
 from miner.kinds.tally import tally
 from miner.query import Query
-from miner.results.table import Table
+from miner.results.columns import Column, Columns, ItemLists, Items
 from miner.search.collecting import EvidenceCollector
 from miner.search.plan import find_all
 from miner.search.scope import Scope
@@ -21,7 +21,7 @@ _JUST_UNDER = 1 - 1e-12
 _BYTES_A_RULE = 100
 
 
-def mine_rules(query: Query, scope: Scope) -> Table:
+def mine_rules(query: Query, scope: Scope) -> Columns:
     task = task_for(query, scope, "frequent", least_count(query, scope.baskets))
     shortest = max(2, task.shortest)
     found = find_all(
@@ -40,13 +40,16 @@ def mine_rules(query: Query, scope: Scope) -> Table:
         scores.insert(1, rounding_errors(actual, chance, lift))
     antecedents = splitter.patterns.take(rules.rest)
     order = ranked(antecedents, len(found.numbers), scores, scope.budget)
-    columns = {
+    names = scope.vocabulary.packed(found.numbers)
+    fields: dict[str, Column] = {
+        "antecedent": ItemLists(names, antecedents),
+        "consequent": Items(names, rules.item),
         "count": count,
         "support": count / max(1, scope.baskets),
         "confidence": count / antecedent_count,
         "lift": lift,
     }
-    return Table(scope.vocabulary, found.numbers, antecedents, columns, order, rules.item)
+    return Columns(fields, order)
 
 
 def _chosen(

@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 
 from miner.jit.compiling import Array
-from miner.kinds.common import as_typed, find, ranked, task_for
+from miner.kinds.common import as_typed, counted_fields, find, ranked, task_for
 from miner.kinds.counted import mine_counted
 from miner.kinds.decimals import exactly_weighed
 from miner.query import Query
-from miner.results.table import Table
+from miner.results.columns import Columns
 from miner.search.found import Found
 from miner.search.hints import Hints
 from miner.search.scope import Scope
@@ -22,7 +22,7 @@ _ROUNDING = 2.0**-51  # four times the most that one operation on floats loses
 _LARGEST_THRESHOLD = Fraction(10**150)
 
 
-def mine_weighted(query: Query, scope: Scope, hints: Hints, table: Weights) -> Table:
+def mine_weighted(query: Query, scope: Scope, hints: Hints, table: Weights) -> Columns:
     weights = scope.vocabulary.weights(table, len(scope.counts))
     unweighted = (np.isnan(weights) & (scope.counts > 0)).nonzero()[0]
     scope = scope.without(unweighted)
@@ -41,19 +41,20 @@ def mine_weighted(query: Query, scope: Scope, hints: Hints, table: Weights) -> T
 
 def _with_one_weight(
     query: Query, scope: Scope, hints: Hints, weight: Fraction, threshold: Fraction
-) -> Table:
+) -> Columns:
     """These are just the frequent patterns."""
     least = min(max(1, math.ceil(threshold / weight)), scope.baskets + 1)
     answer = mine_counted(query, scope, hints, "frequent", least)
-    counts = answer.columns["count"]
-    answer.columns["weight"] = np.full(len(counts), float(weight))
-    answer.columns["weighted_count"] = counts * float(weight.numerator) / float(weight.denominator)
+    counts = answer.fields["count"]
+    assert isinstance(counts, np.ndarray)
+    answer.fields["weight"] = np.full(len(counts), float(weight))
+    answer.fields["weighted_count"] = counts * float(weight.numerator) / float(weight.denominator)
     return answer
 
 
 def _with_many_weights(
     query: Query, scope: Scope, hints: Hints, weights: Array, threshold: Fraction
-) -> Table:
+) -> Columns:
     longest = scope.forest.longest
     slack = (longest + 8) * _ROUNDING
     task = task_for(query, scope, "frequent", float(threshold) * (1 - slack))
@@ -67,13 +68,8 @@ def _with_many_weights(
 
     doubtful = int(np.count_nonzero(found.scores < task.floor * (1 + 4 * slack)))
     order = order[: bisect.bisect(order, False, lo=len(order) - doubtful, key=misses)]
-    columns = {
-        "count": found.counts,
-        "support": found.counts / max(1, scope.baskets),
-        "weight": exact.weights,
-        "weighted_count": exact.weighted_counts,
-    }
-    return Table(scope.vocabulary, found.numbers, found.patterns, columns, order)
+    weighed = {"weight": exact.weights, "weighted_count": exact.weighted_counts}
+    return Columns(counted_fields(scope, found) | weighed, order)
 
 
 def _weighted_count(found: Found, weights: Array, pattern: int) -> Fraction:

@@ -35,12 +35,18 @@ class Vocabulary:
         self.size = 0
         self._table = _empty_table(0, 0)
         self._all_by_name: Array = np.zeros(0, np.int64)
-        self._weighed: tuple[Weights | None, Array] = (None, np.zeros(0))
+        self._weighed: tuple[object, Array] = (None, np.zeros(0))
 
     @property
     def nbytes(self) -> int:
         text, starts, slots, _ = self._table
         return sum(a.nbytes for a in (text, starts, slots, self._all_by_name, self._weighed[1]))
+
+    @property
+    def names(self) -> tuple[Array, Array]:
+        """The packed names as bytes, and where each starts. Both go on past those in use."""
+        table = self._table
+        return table.text, table.starts
 
     def admit(self, names: bytes, count: int) -> Array:
         """The numbers of `count` distinct packed names. New ones get the next numbers."""
@@ -87,7 +93,7 @@ class Vocabulary:
     def weights(self, weights: Weights, size: int) -> Array:
         """The weights of the first `size` items, NaN where there is none."""
         last_used, known = self._weighed
-        if last_used is not weights:
+        if last_used is not weights.identity:
             known = known[:0]
         if len(known) < size:
             text, starts, _, _ = self._table
@@ -95,7 +101,7 @@ class Vocabulary:
             default = np.nan if weights.default is None else weights.default
             found = map(weights.by_item.get, names, repeat(default))
             known = np.concatenate((known, np.fromiter(found, np.float64, len(names))))
-            self._weighed = (weights, known)
+            self._weighed = (weights.identity, known)
         return known[:size]
 
 

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
-from functools import cached_property
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from miner.jit.compiling import Array
-from miner.panes.baskets import unpack
+from miner.query import Kind
 from miner.results import encoding
-from miner.results.patterns import Pattern, Rule
-from miner.results.table import Table
+from miner.results.columns import Columns, Reader
+from miner.results.patterns import Mined, row_type
 
 if TYPE_CHECKING:
     import pandas
@@ -21,20 +20,22 @@ _ROWS_AT_A_TIME = 1024
 
 
 class Result(Sequence[Any]):
-    """A `Pattern` or a `Rule` for each line of the answer, in order.
+    """The rows of the answer, in order, each of the class that `row_type` gives for its kind.
 
     It is held in flat arrays: objects are made as they are read.
     """
 
-    def __init__(self, table: Table, baskets: int, seconds: float) -> None:
-        self._table = table
-        self.baskets = baskets
+    def __init__(self, kind: Kind, columns: Columns, mined: Mined, seconds: float) -> None:
+        self._columns, self._row_type, self._reader = columns, row_type(kind), Reader()
+        self.mined, self.baskets = mined, mined.baskets
+        self.notes = list(columns.notes)
+        """Sentences on what could pass for "nothing found", such as a misspelt item."""
         self.seconds = seconds
         """How long the mining took, without any loading or compiling of kernels."""
-        self.unweighted_items = table.unweighted_items
+        self.unweighted_items = columns.unweighted_items
 
     def __len__(self) -> int:
-        return len(self._table.order)
+        return len(self._columns.order)
 
     @overload
     def __getitem__(self, index: int) -> Any: ...
@@ -42,16 +43,24 @@ class Result(Sequence[Any]):
     def __getitem__(self, index: slice) -> list[Any]: ...
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            return self._objects(self._table.order[index])
-        return self._objects(self._table.order[[index]])[0]
+            return self._objects(self._columns.order[index])
+        return self._objects(self._columns.order[[index]])[0]
 
     def __iter__(self) -> Iterator[Any]:
         for first in range(0, len(self), _ROWS_AT_A_TIME):
             yield from self[first : first + _ROWS_AT_A_TIME]
 
     def __repr__(self) -> str:
-        noun = "patterns" if self._table.consequents is None else "rules"
-        return f"<Result: {len(self):,} {noun} in {self.baskets:,} baskets>"
+        noun = self._row_type.__name__.lower()
+        return f"<Result: {len(self):,} {noun}s in {self.baskets:,} baskets>"
+
+    def to_dict(self) -> dict[str, Array | list[Any]]:
+        """Each field of a result message's rows: numbers as an array, with NaN for null."""
+        order, values = self._columns.order, self._reader.values
+        return {
+            field: column.take(order) if isinstance(column, np.ndarray) else values(column, order)
+            for field, column in self._columns.fields.items()
+        }
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each pattern, with the fields of a result message as columns."""
@@ -59,40 +68,22 @@ class Result(Sequence[Any]):
             import pandas
         except ImportError as error:
             raise ImportError("to_pandas needs pandas: pip install 'panemine[pandas]'") from error
-        order = self._table.order
-        numbers = {name: column.take(order) for name, column in self._table.columns.items()}
-        return pandas.DataFrame(self._names(order) | numbers)
+        return pandas.DataFrame(self.to_dict())
 
     def json_chunks(self, max_bytes: int) -> Iterator[bytes]:
-        """The patterns as JSON arrays of at most `max_bytes` each; none if there are none."""
-        return encoding.json_chunks(self._table, max_bytes)
+        """The rows as JSON arrays of at most `max_bytes` each; none if there are none."""
+        return encoding.json_chunks(self._columns, max_bytes)
 
     def identities(self) -> list[bytes]:
-        """What tells each pattern from the others: its items, or a rule's two sides, as JSON."""
-        return encoding.identities(self._table)
-
-    @cached_property
-    def _item_names(self) -> list[str]:
-        return unpack(self._table.packed_names())
+        """What tells each row from the others, as JSON: its items, or a rule's two sides."""
+        return encoding.identities(self._columns, self._row_type.identity)
 
     def _objects(self, rows: Array) -> list[Any]:
-        values = self._names(rows)
-        for name, column in self._table.columns.items():
-            numbers = column.take(rows)
-            is_null = np.isnan(numbers)
-            values[name] = (np.where(is_null, None, numbers) if is_null.any() else numbers).tolist()  # type: ignore[call-overload]
-        kind = Pattern if self._table.consequents is None else Rule
-        return list(map(kind, *(values.get(field.name, repeat(None)) for field in fields(kind))))
-
-    def _names(self, rows: Array) -> dict[str, list[Any]]:
-        """The fields that are not numbers."""
-        name_of = self._item_names.__getitem__
-        items, starts, lengths = self._table.patterns.take(rows)
-        ends = np.cumsum(lengths, dtype=np.int64)
-        places = np.repeat(starts - (ends - lengths), lengths)
-        names = tuple(map(name_of, items.take(places + np.arange(len(places))).tolist()))
-        patterns = [names[start:end] for start, end in pairwise([0, *ends.tolist()])]
-        if self._table.consequents is None:
-            return {"items": patterns}
-        consequents = list(map(name_of, self._table.consequents.take(rows).tolist()))
-        return {"antecedent": patterns, "consequent": consequents}
+        columns = self._columns.fields
+        values = (
+            self._reader.values(columns[field.name], rows)
+            if field.name in columns
+            else repeat(None)
+            for field in fields(self._row_type)
+        )
+        return list(map(self._row_type, *values))

@@ -10,12 +10,12 @@ from miner.jit.threads import side_by_side
 from miner.jit.vectors import LANES, copy_items, copy_lanes, lanes_below, splice_lanes
 from miner.panes.tree import PATH
 from miner.search.indexes import HEAD, count_items
+from miner.search.paths import divided, in_slices
 from miner.search.scope import Scope
 from miner.search.state import Record
 
 _LEFT_OUT = HEAD
 _NANOSECONDS_A_BASKET = 15
-_STRETCHES_BETWEEN_CHECKS = 512
 
 
 class Share(NamedTuple):
@@ -44,12 +44,12 @@ def project(scope: Scope, items: Array, required: int, shortest: int) -> Project
 
     A basket gives a row if it holds `shortest` of them, among which are all the last `required`.
     """
-    forest, marks = scope.forest, len(scope.marks)
+    forest = scope.forest
     places = np.empty(len(scope.counts), np.uint32)
-    most = _place(items, scope.marks, scope.counts, places) + scope.baskets * (1 + marks)
-    wanted = _Filter(places, len(items) - required, required + marks, shortest + marks)
+    most = _place(items, scope.counts, places) + scope.baskets
+    wanted = _Filter(places, len(items) - required, required, shortest)
     margin = forest.longest + 3 * LANES
-    parts = _divided(
+    parts = divided(
         forest.stretches, scope.budget.threads_for(forest.baskets * _NANOSECONDS_A_BASKET)
     )
     starts = [0]
@@ -69,9 +69,7 @@ def project(scope: Scope, items: Array, required: int, shortest: int) -> Project
             np.empty(forest.widest + 2 * margin, np.uint32),
         )
         end, baskets = starts[number], 0
-        for first in range(0, len(parts[number]), _STRETCHES_BETWEEN_CHECKS):
-            scope.budget.check_time()
-            stretches = parts[number][first : first + _STRETCHES_BETWEEN_CHECKS]
+        for stretches in in_slices(parts[number], scope.budget):
             end, added = _write_rows(stretches, wanted, path, nodes, rows, end, counts[number])
             baskets += added
         return Share(rows[starts[number] : end], baskets)
@@ -94,23 +92,14 @@ def counts_with(scope: Scope, numbers: Array, least: int) -> tuple[Array, int]:
     return counts, projection.baskets
 
 
-def _divided(stretches: Array, parts: int) -> list[Array]:
-    if parts == 1:
-        return [stretches]
-    sizes = stretches["size"].cumsum()
-    return np.split(stretches, sizes.searchsorted(sizes[-1] * np.arange(1, parts) / parts, "right"))
-
-
 @kernel
-def _place(items: Array, marks: Array, counts: Array, places: Array) -> int:
-    """Returns the items' total count. Marks go where the heads do, so they are ignored."""
+def _place(items: Array, counts: Array, places: Array) -> int:
+    """Returns the items' total count."""
     places[:] = _LEFT_OUT
     total = 0
     for place in range(len(items)):
         places[items[place]] = place
         total += counts[items[place]]
-    for mark in marks:
-        places[mark] = len(items)
     return total
 
 
@@ -136,7 +125,7 @@ def _write_rows(
         for step in array_at(stretch.paths, stretch.path_count, PATH):
             length = _write_row(step, nodes, at, path, side, wanted, rows, end + 1)
             at, side = at + step.fresh, len(path) // 2 - side
-            is_kept = length >= wanted.shortest
+            is_kept = (length >= wanted.shortest) & (step.baskets > 0)
             rows[end] = HEAD + end
             end, baskets = end + (length + 1) * is_kept, baskets + step.baskets * is_kept
             if step.baskets > 1 and is_kept:

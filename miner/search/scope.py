@@ -11,19 +11,25 @@ from miner.budget import Budget
 from miner.jit.compiling import Array
 from miner.panes.mapped_tree import STRETCH, MappedTree, recounted
 from miner.panes.vocabulary import Vocabulary
+from miner.search.paths import count_baskets
 
 NO_ITEMS = np.zeros(0, np.int64)
 
 
 class Forest(NamedTuple):
-    """Some panes, oldest first, with what a projection needs to know of their trees."""
+    """Some panes, oldest first. Their baskets are read through `stretches`.
+
+    A narrowed or grouped forest has the same paths as its panes' trees, in the same order, but its
+    stretches point at rewritten copies. A path that is left out has no baskets.
+    """
 
     panes: Sequence[Sequence[MappedTree]]
     stretches: Array
-    baskets: int
+    baskets: int  # this and the rest describe the trees as they are
     nbytes: int
     longest: int  # the most items in a basket
     widest: int  # the most nodes in a stretch
+    copies: tuple[Array, ...] = ()  # kept alive here for the stretches that point at them
 
     @classmethod
     def of(cls, panes: Sequence[Sequence[MappedTree]]) -> "Forest":
@@ -37,28 +43,56 @@ class Forest(NamedTuple):
             max(map(attrgetter("widest"), trees), default=0),
         )
 
+    def of_panes(self, positions: Sequence[int]) -> "Forest":
+        """Only the panes at these ascending positions."""
+        forest = Forest.of([self.panes[position] for position in positions])
+        if not self.copies:
+            return forest
+        is_chosen = np.zeros(len(self.panes), bool)
+        is_chosen[list(positions)] = True
+        sizes = [
+            sum(len(tree.stretches) for tree in pane) // STRETCH.itemsize for pane in self.panes
+        ]
+        return forest.rewritten(self.stretches[is_chosen.repeat(sizes)], *self.copies)
+
+    def rewritten(self, stretches: Array, *copies: Array) -> "Forest":
+        stretches.flags.writeable = False  # as in every forest, so that kernels compile once
+        return self._replace(stretches=stretches, copies=self.copies + copies)
+
     def __reduce__(self) -> tuple[object, tuple[Sequence[Sequence[MappedTree]]]]:
         """A copy must find its own trees' addresses."""
         return Forest.of, (self.panes,)
 
 
 class Scope(NamedTuple):
-    """The forest's baskets that hold all the `marks`. An item with a count of 0 is left out."""
+    """A forest's baskets, and each item's count in them. An item with a count of 0 is left out."""
 
     forest: Forest
     vocabulary: Vocabulary
     counts: Array
     baskets: int
     budget: Budget
-    marks: Array = NO_ITEMS
 
     def newest(self, panes: int | None) -> "Scope":
-        if panes is None or panes >= len(self.forest.panes):
+        held = len(self.forest.panes)
+        return self if panes is None else self.of_panes(range(max(0, held - panes), held))
+
+    def of_panes(self, positions: Sequence[int]) -> "Scope":
+        """Only the panes at these ascending positions."""
+        if len(positions) == len(self.forest.panes):
             return self
-        forest = Forest.of(self.forest.panes[-panes:])
-        trees = zip(chain(*forest.panes), repeat(1))
-        counts = recounted(NO_ITEMS, len(self.counts), trees) * (self.counts > 0)
-        return self._replace(forest=forest, counts=counts, baskets=forest.baskets)
+        return self.over(self.forest.of_panes(positions))
+
+    def over(self, forest: Forest) -> "Scope":
+        """The scope of a forest with some of these baskets. Items that were left out stay out."""
+        if forest.copies:
+            counts, baskets = count_baskets(
+                forest.stretches, forest.longest, len(self.counts), self.budget
+            )
+        else:
+            trees = zip(chain(*forest.panes), repeat(1))
+            counts, baskets = recounted(NO_ITEMS, len(self.counts), trees), forest.baskets
+        return self._replace(forest=forest, counts=counts * (self.counts > 0), baskets=baskets)
 
     def without(self, numbers: Array) -> "Scope":
         if not len(numbers):

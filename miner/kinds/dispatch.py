@@ -1,0 +1,61 @@
+"""Hands a query to its kind, and adds what every kind's rows can have."""
+
+from itertools import chain
+
+import numpy as np
+
+from miner.errors import BadQuery
+from miner.kinds.contrast import mine_contrast
+from miner.kinds.counted import mine_counted
+from miner.kinds.examples import examples_of
+from miner.kinds.rules import mine_rules
+from miner.kinds.weighted import mine_weighted
+from miner.query import Query
+from miner.results.columns import Columns, Reader, take
+from miner.results.patterns import row_type
+from miner.search.hints import Hints
+from miner.selection import Selection
+from miner.weights import Weights
+
+
+def answer(query: Query, selection: Selection, hints: Hints, weights: Weights | None) -> Columns:
+    """The rows of the answer, cut to the query's `limit`, with their examples."""
+    columns = _rows(query, selection, hints, weights)
+    columns = columns._replace(order=columns.order[: query.limit])
+    selection.scope.budget.check_answer(len(columns.order), 0)
+    if query.examples and "examples" not in columns.fields:
+        columns = _with_examples(query, selection, columns, query.examples)
+    return columns
+
+
+def _rows(query: Query, selection: Selection, hints: Hints, weights: Weights | None) -> Columns:
+    scope = selection.scope
+    match query.kind:
+        case "frequent" | "closed" | "maximal" as shape:
+            return mine_counted(query, scope, hints, shape)
+        case "weighted":
+            assert weights is not None
+            return mine_weighted(query, scope, hints, weights)
+        case "rules":
+            return mine_rules(query, scope)
+        case "contrast":
+            return mine_contrast(query, selection)
+        case _:
+            raise BadQuery(f"kind {query.kind} is not available")
+
+
+def _with_examples(query: Query, selection: Selection, columns: Columns, most: int) -> Columns:
+    """Examples come from the side on which a pattern is the more common."""
+    side = selection.scope
+    if selection.in_target is not None:
+        side = selection.baseline if query.direction == "falling" else selection.target
+    parts = (
+        Reader().values(columns.fields[f], columns.order) for f in row_type(query.kind).identity
+    )
+    patterns = [
+        list(chain.from_iterable([part] if isinstance(part, str) else part for part in row))
+        for row in zip(*parts, strict=True)
+    ]
+    fields = {field: take(column, columns.order) for field, column in columns.fields.items()}
+    fields["examples"] = examples_of(patterns, side, selection.original, most)
+    return columns._replace(fields=fields, order=np.arange(len(patterns)))
