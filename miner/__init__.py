@@ -16,6 +16,8 @@ from miner.weights import Weights
 if TYPE_CHECKING:
     from miner.loading import load_kernels
     from miner.panes.baskets import Packed, pack, unpack
+    from miner.panes.factors import check_amounts
+    from miner.panes.subtracting import subtract
     from miner.panes.tree import PaneTree
     from miner.panes.vocabulary import Vocabulary
     from miner.results.result import Result
@@ -45,9 +47,11 @@ __all__ = [
     "Vocabulary",
     "Weights",
     "WindowTree",
+    "check_amounts",
     "load_kernels",
     "pack",
     "row_type",
+    "subtract",
     "unpack",
 ]
 
@@ -56,6 +60,8 @@ _MODULE_OF = {
     "pack": "panes.baskets",
     "unpack": "panes.baskets",
     "load_kernels": "loading",
+    "check_amounts": "panes.factors",
+    "subtract": "panes.subtracting",
     "PaneTree": "panes.tree",
     "Vocabulary": "panes.vocabulary",
     "Result": "results.result",

@@ -14,7 +14,7 @@ def load_kernels() -> None:
     # Enough rare items that one search reads rows, while the others use vectors.
     sparse = PaneTree.build(pack([["a", "b"], *([item] for item in range(64))]).baskets)
     wide = PaneTree(sparse.paths, sparse.nodes.astype(np.uint32), sparse.names, len(sparse.counts))
-    window = WindowTree(panes=1).hold([[sparse, wide]])
+    window = WindowTree(panes=1).hold([[PaneTree.merged([sparse, sparse]), wide]])
     window.mine(Query(kind="closed", min_count=1, exclude=("b",)))
     window.mine(Query(kind="closed", top_k=1, where="a > 1 OR has('a')", examples=1))
     window.mine(Query(kind="weighted", top_k=3), {"a": 1, "b": 2})

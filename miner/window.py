@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import chain
+from typing import Any
 
 from miner.budget import Signal
+from miner.frames.columns import Layout, Names, is_table
 from miner.limits import MAX_WINDOW_BASKETS
 from miner.panes.baskets import pack_lines
 from miner.panes.mapped_tree import MappedTree, recounted
@@ -35,17 +37,31 @@ class WindowTree:
 
     def slide(
         self,
-        baskets: Iterable[Iterable[str | int | None]],
+        baskets: Iterable[Any],
         *,
         span: tuple[datetime, datetime] | Span | None = None,
+        basket_column: str | int | None = None,
+        item_column: Names = None,
+        amount_column: Names = None,
+        layout: Layout | None = None,
+        item_separator: str | None = None,
     ) -> None:
         """Seal these baskets as the newest pane. The oldest leaves if the window is full.
 
-        `span` is the pane's start and end, for queries with `since` or `until`.
+        A basket is a list of items, or a mapping of item to amount. `baskets` may also be a frame,
+        which the last five arguments describe. `span` is the pane's start and end, for queries
+        with `since` or `until`.
+
         Raises ValueError, and changes nothing, if any of the baskets is not valid.
         """
         times = [*self._snapshot.times, span and (milliseconds(span[0]), milliseconds(span[1]))]
-        lines = pack_lines(baskets if isinstance(baskets, list) else list(baskets))
+        description = basket_column, item_column, amount_column, layout, item_separator
+        if is_table(baskets) or any(argument is not None for argument in description):
+            from miner.frames.inputs import table_lines  # loads Polars
+
+            lines = table_lines(baskets, *description)
+        else:
+            lines = pack_lines(baskets if isinstance(baskets, list) else list(baskets))
         newest = (PaneTree.from_lines(lines),)
         self.hold([*self._trees, newest][-self.panes :], times[-self.panes :])
 

@@ -60,14 +60,14 @@ def evaluate_lines(root: Node, lines: bytes) -> Array:
     if not lines:
         return np.zeros(0, bool)
     # Numbering takes no empty basket, so each gets an item that no test can meet.
-    baskets, names, distinct = numbered(lines.replace(b"\n", _FILLER + b"\n"))
-    vocabulary = Vocabulary()
-    vocabulary.admit(names, distinct)
-    items = baskets.items[: baskets.lengths.sum()]
+    baskets = numbered(lines.replace(b"\n", _FILLER + b"\n"))
+    vocabulary, distinct = Vocabulary(), len(baskets.counts)
+    vocabulary.admit(baskets.packed_names(np.arange(distinct, dtype=np.uint32)), distinct)
+    starts = baskets.lengths.cumsum(dtype=np.int64) - baskets.lengths
     return evaluate(
         root,
         Matcher(vocabulary, distinct),
-        lambda bits: np.bitwise_or.reduceat(bits.take(items), baskets.starts),
+        lambda bits: np.bitwise_or.reduceat(bits.take(baskets.items), starts),
         lambda: baskets.lengths - 1,
     )
 

@@ -14,7 +14,7 @@ _LARGEST_EXPONENT = 10**12  # far beyond any that a condition can spell
 
 # Its value is sign x 0.DIGITS x 10**exponent. The digits are text[first:stop], less any point,
 # and neither start nor end with a zero.
-_DECIMAL = np.dtype([("sign", "i8"), ("exponent", "i8"), ("first", "i8"), ("stop", "i8")])
+DECIMAL = np.dtype([("sign", "i8"), ("exponent", "i8"), ("first", "i8"), ("stop", "i8")])
 
 
 def ranks_among(text: Array, starts: Array, bounds: Sequence[Decimal]) -> Array:
@@ -24,7 +24,7 @@ def ranks_among(text: Array, starts: Array, bounds: Sequence[Decimal]) -> Array:
     """
     spelt = np.frombuffer("".join(f"{bound}\t" for bound in bounds).encode(), np.uint8)
     ranks = np.empty(len(starts), np.int64)
-    _rank(text, starts, spelt, np.empty(len(bounds) + 1, _DECIMAL), ranks)
+    _rank(text, starts, spelt, np.empty(len(bounds) + 1, DECIMAL), ranks)
     return ranks
 
 
@@ -33,9 +33,9 @@ def _rank(text: Array, starts: Array, spelt: Array, decimals: Array, ranks: Arra
     """`decimals` has room for each bound, and then for the value in hand."""
     at, value = 0, len(decimals) - 1
     for bound in range(value):
-        at = _read(spelt, at, decimals[bound:]) + 1
+        at = read_decimal(spelt, at, decimals[bound:]) + 1
     for place in range(len(starts)):
-        end = _read(text, starts[place], decimals[value:])
+        end = read_decimal(text, starts[place], decimals[value:])
         low, high, is_equal = 0, value if end >= 0 else 0, False
         while low < high:
             middle = (low + high) >> 1
@@ -46,7 +46,7 @@ def _rank(text: Array, starts: Array, spelt: Array, decimals: Array, ranks: Arra
 
 
 @inlined
-def _read(text: Array, at: int, out: Array) -> int:
+def read_decimal(text: Array, at: int, out: Array) -> int:
     """Read the number at `at` into `out[0]`. Returns the place of its tab, or -1 if it is none."""
     sign = -1 if text[at] == _MINUS else 1
     at += (text[at] == _MINUS) | (text[at] == _PLUS)

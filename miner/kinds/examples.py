@@ -7,7 +7,7 @@ import numpy as np
 
 from miner.jit.compiling import Array, inlined, kernel
 from miner.jit.instructions import array_at, trailing_zeros
-from miner.panes.tree import PATH, STRETCH_PATHS
+from miner.panes.paths import PATH, STRETCH_PATHS, lengths_of
 from miner.results.columns import names_in
 from miner.results.patterns import Examples
 from miner.search.narrowing import repeats
@@ -57,8 +57,7 @@ def whole_baskets(original: Scope, is_wanted: Array, most: int) -> Examples:
 def _baskets_at(scope: Scope, paths: Array) -> dict[int, tuple[str, ...]]:
     """The items of each of these ascending paths, in order."""
     stretches = scope.forest.stretches
-    steps = paths_of(stretches)[paths]
-    bounds = np.append(0, (steps["shared"] + steps["fresh"]).cumsum(dtype=np.int64))
+    bounds = np.append(0, lengths_of(paths_of(stretches)[paths]).cumsum(dtype=np.int64))
     scope.budget.check_memory(int(bounds[-1]) * _BYTES_AN_ITEM)
     items, path = np.empty(bounds[-1], np.int64), np.empty(scope.forest.longest + 1, np.uint32)
     _copy_items(stretches, paths, path, items)

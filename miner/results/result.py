@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from miner.frames import outputs
 from miner.jit.compiling import Array
 from miner.query import Kind
 from miner.results import encoding
@@ -15,6 +16,7 @@ from miner.results.patterns import Mined, row_type
 
 if TYPE_CHECKING:
     import pandas
+    import polars
 
 _ROWS_AT_A_TIME = 1024
 
@@ -64,11 +66,11 @@ class Result(Sequence[Any]):
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each pattern, with the fields of a result message as columns."""
-        try:
-            import pandas
-        except ImportError as error:
-            raise ImportError("to_pandas needs pandas: pip install 'panemine[pandas]'") from error
-        return pandas.DataFrame(self.to_dict())
+        return outputs.to_pandas(self.to_dict())
+
+    def to_polars(self) -> "polars.DataFrame":
+        """As `to_pandas`, for Polars."""
+        return outputs.to_polars(self.to_dict())
 
     def json_chunks(self, max_bytes: int) -> Iterator[bytes]:
         """The rows as JSON arrays of at most `max_bytes` each; none if there are none."""

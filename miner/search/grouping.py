@@ -8,7 +8,7 @@ import numpy as np
 from miner.jit.compiling import Array, kernel
 from miner.jit.instructions import address_of, array_at
 from miner.panes.mapped_tree import STRETCH
-from miner.panes.tree import PATH
+from miner.panes.paths import PATH
 from miner.panes.vocabulary import Vocabulary
 from miner.results.columns import names_in, packed_names
 from miner.search.paths import node_at

@@ -1,5 +1,7 @@
 """Narrows a scope to some of its baskets. They are chosen with a boolean for each path."""
 
+from functools import partial
+
 import numpy as np
 
 from miner.conditions.condition import Condition
@@ -7,6 +9,7 @@ from miner.conditions.evaluating import evaluate
 from miner.conditions.matching import Matcher
 from miner.jit.compiling import Array
 from miner.jit.instructions import address_of
+from miner.panes.paths import lengths_of
 from miner.search.paths import paths_of, unite
 from miner.search.scope import Forest, Scope
 
@@ -27,13 +30,13 @@ def union(scope: Scope, bits: Array) -> Array:
 def meeting(scope: Scope, condition: Condition) -> Array:
     """Whether each path meets the condition. Items that the scope leaves out count too."""
 
-    def sizes() -> Array:
-        paths = paths_of(scope.forest.stretches)
-        lengths: Array = paths["shared"] + paths["fresh"]
-        return lengths
-
     matcher = Matcher(scope.vocabulary, len(scope.counts))
-    return evaluate(condition.root, matcher, lambda bits: union(scope, bits), sizes)
+    return evaluate(
+        condition.root,
+        matcher,
+        partial(union, scope),
+        lambda: lengths_of(paths_of(scope.forest.stretches)),
+    )
 
 
 def holding(scope: Scope, numbers: Array) -> Array:

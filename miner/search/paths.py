@@ -12,7 +12,7 @@ from miner.budget import Budget
 from miner.jit.compiling import Array, inlined, kernel
 from miner.jit.instructions import array_at
 from miner.jit.threads import side_by_side
-from miner.panes.tree import PATH
+from miner.panes.paths import PATH
 
 Value = TypeVar("Value")
 

@@ -8,7 +8,7 @@ from miner.jit.compiling import Array, inlined, kernel
 from miner.jit.instructions import array_at, count_ones
 from miner.jit.threads import side_by_side
 from miner.jit.vectors import LANES, copy_items, copy_lanes, lanes_below, splice_lanes
-from miner.panes.tree import PATH
+from miner.panes.paths import PATH
 from miner.search.indexes import HEAD, count_items
 from miner.search.paths import divided, in_slices
 from miner.search.scope import Scope
