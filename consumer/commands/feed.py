@@ -1,22 +1,27 @@
 """`panemine feed`."""
 
-import pickle
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, NamedTuple
 
 from consumer.commands import terminal
+from consumer.commands.loading import decoded_of
 from consumer.commands.options import Config, Data, settings_from
 from consumer.commands.reading import AS_IT_STANDS, FileFlags, open_baskets
-from consumer.commands.sending import Sender
-from consumer.commands.topics import partitions_of
 from consumer.errors import BadSettings, Failure
+from consumer.files.paths import expanded
+from consumer.files.spool import Spool
 from consumer.kafka.clients import Clients
+from consumer.kafka.lookup import partitions_of
+from consumer.kafka.sender import Sender
 from consumer.kafka.topics import no_input_topic
-from consumer.reading.batches import Batch
-from consumer.reading.files import BasketFile
 from consumer.reading.writing import Encoder, Unwritable
 from consumer.settings import Settings
+from consumer.wording import counted
+
+if TYPE_CHECKING:
+    from consumer.batches.batch import Batch
+    from consumer.files.baskets import BasketFiles
 
 
 class Messages(NamedTuple):
@@ -34,9 +39,9 @@ def feed(
     key_column: str | None = None,
     file: FileFlags = AS_IT_STANDS,
 ) -> None:
-    """Send a file's baskets to the input topic, as records that the same settings read.
+    """Send files' baskets to the input topic, as records that the same settings read.
 
-    A file is read to its end before anything is sent, so a bad line leaves the topic as it was.
+    Files are read to their ends before anything is sent, so a bad line leaves the topic as it was.
 
     Args:
         key: The key of every message: with per_key, the window that they go to.
@@ -54,13 +59,15 @@ def feed(
     sender = Sender(settings, clients)
     with (
         terminal.progress() as show,
-        open_baskets(data, file, settings.input, show, key_column) as source,
+        open_baskets(
+            expanded(data, terminal.note), file, settings.input, show, key_column
+        ) as source,
     ):
         if not partitions_of(clients, sender.producer, topic):
             raise no_input_topic(settings)
         messages = _messages(source, settings, key)
-        _send(sender, topic, _once_all_are_read(messages) if source.file.size else messages, show)
-    terminal.write(f"Sent {terminal.counted(sender.delivered, 'message')} to {topic}.")
+        _send(sender, topic, messages if source.is_pipe else _once_all_are_read(messages), show)
+    terminal.write(f"Sent {counted(sender.delivered, 'message')} to {topic}.")
 
 
 def _send(
@@ -71,7 +78,7 @@ def _send(
             messages = next(batches, None)
         except Failure as failure:
             sender.finish()
-            sent = terminal.counted(sender.delivered, "message")
+            sent = counted(sender.delivered, "message")
             raise type(failure)(f"{failure} ({sent} sent)") from None
         if messages is None:
             sender.finish()
@@ -84,42 +91,37 @@ def _send(
         show(f"sending to {topic}: {sender.delivered:,} messages")
 
 
-def _messages(source: BasketFile, settings: Settings, key: str | None) -> Iterator[Messages]:
+def _messages(source: "BasketFiles", settings: Settings, key: str | None) -> Iterator[Messages]:
     encoder = Encoder(settings.input, settings.topics.input)
     # A worker that gathers line items gets them as they are. Any other needs whole baskets.
-    gathers = settings.input.basket_id and (source.has_times or source.format == "jsonl")
+    gathers = settings.input.basket_id and (source.has_times or source.is_json)
     for batch in source.batches() if gathers else source.whole_baskets():
+        decoded = decoded_of(batch, source)
         try:
-            keys = _keys(batch, settings, encoder, key)
-            values = batch.values or encoder.as_json(batch.decoded)
-            for place in batch.decoded.unreadable:
-                values[place] = b""
-            times = None if settings.input.time else batch.decoded.times
+            keys = _keys(batch, settings, encoder.basket_ids(decoded), key)
+            values = encoder.as_json(decoded) if batch.messages is None else batch.messages.tolist()
+            times = None if settings.input.time else decoded.times
             yield Messages(encoder.on_the_wire(values), keys, times)
         except Unwritable as error:
-            raise source.file.fault(batch.lines[error.place], str(error)) from None
+            raise source.fault(int(batch.offsets[error.place]), str(error)) from None
 
 
-def _keys(batch: Batch, settings: Settings, encoder: Encoder, key: str | None) -> list[str] | None:
+def _keys(batch: "Batch", settings: Settings, ids: list[str], key: str | None) -> list[str] | None:
     if batch.keys is not None:
-        for place, found in enumerate(batch.keys):
-            if not found and batch.decoded.baskets[place]:
-                raise Unwritable(place, "it has nothing under --key-column")
-        return batch.keys
+        if (is_missing := (batch.keys.lengths == 0) & batch.sound).any():
+            raise Unwritable(int(is_missing.argmax()), "it has nothing under --key-column")
+        return [each.decode() for each in batch.keys.tolist()]
     if settings.input.basket_id != "key":
-        return None if key is None else [key] * len(batch.lines)
-    if batch.values:
+        return None if key is None else [key] * len(batch)
+    if batch.messages is not None:
         raise BadSettings("the message key is input.basket_id: give its path with --key-column")
-    return encoder.basket_ids(batch.decoded)
+    return ids
 
 
 def _once_all_are_read(batches: Iterable[Messages]) -> Iterator[Messages]:
-    """Holds the messages on disk meanwhile, so that memory doesn't follow the file."""
-    try:
-        with tempfile.TemporaryFile() as spool:
-            sizes = [spool.write(pickle.dumps(messages)) for messages in batches]
-            spool.seek(0)
-            for size in sizes:
-                yield pickle.loads(spool.read(size))  # our own, from a file that has no name
-    except OSError as error:
-        raise Failure(f"can't hold the messages in the temporary folder: {error}") from None
+    """Holds the messages on disk meanwhile, so that memory doesn't follow the files."""
+    with ExitStack() as files:
+        spool = Spool[Messages](files)
+        for messages in batches:
+            spool.add(messages)
+        yield from spool

@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter, validators
 from pydantic import ValidationError
 
 from consumer.commands import terminal
-from consumer.settings import Settings, load_settings
+from consumer.settings import Settings, WindowSettings, load_settings
 from consumer.settings.input import Delimiter, Encoding, WeightsFile
 from consumer.settings.section import Section
 from miner import Query
@@ -22,10 +22,9 @@ Config = Annotated[
     ),
 ]
 Data = Annotated[
-    Path,
+    list[Path],
     Parameter(
-        allow_leading_hyphen=True,
-        help="A .dat, .jsonl or .csv file, gzipped or not, or - for standard input.",
+        help="CSV, Parquet, Excel, JSON or .dat files, folders or globs, or - for standard input."
     ),
 ]
 Json = Annotated[bool, Parameter(help="Print one result message a line, and nothing else.")]
@@ -40,6 +39,7 @@ WEIGHTS = Group("Weights", sort_key=3)
 FILE = Group("Reading the file", sort_key=4)
 QueryOptions = Annotated[Query, Parameter(name="*", group=QUERY)]
 
+FIELDS = {*Query.model_fields, *WindowSettings.model_fields, "default_weight"}
 FIELD_NAME = re.compile(r"(?<![\w'])[a-z]+(_[a-z]+)+(?![\w'])")
 
 
@@ -87,7 +87,8 @@ def describe_options(error: ValidationError) -> str:
 
 
 def as_options(message: str) -> str:
-    return FIELD_NAME.sub(lambda name: _option(name[0]), message)
+    """With the names of fields as options. A user's own names, as in a condition, stay."""
+    return FIELD_NAME.sub(lambda name: _option(name[0]) if name[0] in FIELDS else name[0], message)
 
 
 def _option(field: str) -> str:

@@ -1,37 +1,37 @@
-"""What `mine` and `feed` share: opening a file of baskets, and saying what it left out."""
+"""What `mine`, `serve` and `feed` share: opening files of baskets, and saying what was left out."""
 
-import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from consumer.commands import terminal
 from consumer.commands.options import FILE
-from consumer.reading.files import BasketFile, FileOptions
-from consumer.reading.text import TextFile
+from consumer.files.options import FileOptions, ReadOptions
 from consumer.settings import InputSettings
 
+if TYPE_CHECKING:
+    from consumer.files.baskets import BasketFiles
+
 FileFlags = Annotated[FileOptions, Parameter(name="*", group=FILE)]
-YOUNG_OBJECTS = 100_000
 AS_IT_STANDS = FileOptions()
 
 
 @contextmanager
 def open_baskets(
-    path: Path,
+    paths: Sequence[Path],
     options: FileOptions,
     settings: InputSettings,
     show: Callable[[str], None],
     key_column: str | None = None,
-) -> Iterator[BasketFile]:
-    # Rows are short-lived lists with no cycles, and each collection would walk over a whole batch.
-    gc.set_threshold(YOUNG_OBJECTS)
-    with TextFile(path, options.encoding, show=show) as file:
-        source = BasketFile(file, options, settings, key_column)
+    id_column: str | None = None,
+) -> Iterator["BasketFiles"]:
+    from consumer.files.baskets import BasketFiles  # loads Polars and numba
+
+    read = ReadOptions(**options.model_dump(), key_column=key_column, id_column=id_column)
+    with BasketFiles(paths, read, settings, show) as source:
         yield source
-    if source.skipped:
-        reasons = ", ".join(f"{lines:,} {reason}" for reason, lines in source.skipped.items())
-        terminal.note(f"Skipped {terminal.counted(source.skipped.total(), 'line')}: {reasons}.")
+    for sentence in source.omissions.sentences():
+        terminal.note(sentence)

@@ -6,11 +6,12 @@ from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import orjson
 
 import miner
 from consumer.errors import BadSettings, Failure
-from consumer.wording import pattern_text
+from consumer.wording import counted, pattern_text
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,6 +33,11 @@ TAKEN_FOR_ANOTHER = (
 SHOWN_UNCHANGED = r"^(0|[1-9][0-9]{0,10})$"
 
 
+class _Head(msgspec.Struct):
+    total: int
+    notes: list[str] | None = None
+
+
 def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
     """Refuse, before any work is done, a name that can't or mustn't be written."""
     if path.suffix.lower() not in SUFFIXES:
@@ -42,10 +48,10 @@ def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
         raise BadSettings(f"--output would overwrite {path}, which is being read")
 
 
-def write_output(path: Path, messages: Sequence[bytes], by_window: bool = False) -> None:
+def write_output(path: Path, messages: Sequence[bytes], by_window: bool = False) -> list[str]:
     """Write whole result messages: one, or with `by_window` one for each window.
 
-    The file appears whole or not at all.
+    The file appears whole or not at all. Returns what to tell the user, with the results' notes.
     """
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
@@ -65,6 +71,9 @@ def write_output(path: Path, messages: Sequence[bytes], by_window: bool = False)
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise Failure(f"can't write {path}: {error.strerror or error}") from None
+    heads = [msgspec.json.decode(message, type=_Head) for message in messages]
+    notes = dict.fromkeys(note for head in heads for note in head.notes or ())
+    return [*notes, f"Wrote {counted(sum(head.total for head in heads), 'row')} to {path}."]
 
 
 def as_csv(message: Message | bytes) -> bytes:
@@ -75,7 +84,8 @@ def as_csv(message: Message | bytes) -> bytes:
 def _frame(messages: Sequence[Message | bytes], by_window: bool, flat: bool) -> "pl.DataFrame":
     import polars as pl
 
-    frames, kind = [], "frequent"
+    frames = []
+    kind: miner.Kind = "frequent"
     for message in messages:
         result = orjson.loads(message) if isinstance(message, bytes) else message
         rows, kind = result["patterns"], result["query"]["kind"]
@@ -91,9 +101,8 @@ def _frame(messages: Sequence[Message | bytes], by_window: bool, flat: bool) -> 
     return pl.DataFrame(schema=[*(WINDOW_COLUMNS if by_window else ()), *_columns_of(kind)])
 
 
-def _columns_of(kind: str) -> list[str]:
-    row = miner.Rule if kind == "rules" else miner.Pattern
-    return [field.name for field in fields(row) if field.default is MISSING]
+def _columns_of(kind: miner.Kind) -> list[str]:
+    return [field.name for field in fields(miner.row_type(kind)) if field.default is MISSING]
 
 
 def _flattened(cells: list[Any]) -> list[Any]:

@@ -64,6 +64,7 @@ class File:
         except OSError as error:
             raise BadSettings(f"can't read {self.name}: {error.strerror}") from None
         self._size = os.fstat(self._bytes.fileno()).st_size if self._bytes.seekable() else 0
+        self.is_pipe = not self._bytes.seekable()
         zipped = self._bytes.peek(2).startswith(GZIP_MAGIC)
         self._unzipped = gzip.GzipFile(fileobj=self._bytes) if zipped else self._bytes
         with self._reading(1):
@@ -114,17 +115,17 @@ class File:
 
     def lines(self, pieces: Iterable[Block]) -> Iterator[Block]:
         """The same text in blocks of whole lines, each with its line feed."""
-        first, unfinished = 1, ""
+        line, unfinished = 1, ""
         for first, text in pieces:
+            line = first
             if end := text.rfind("\n") + 1:
                 yield Block(first, _without_marks(unfinished + text[:end]))
-                unfinished = ""
+                line, unfinished = first + text.count("\n"), ""
             unfinished += text[end:]
             if len(unfinished) > LONGEST_LINE:
-                line = first + text.count("\n")
                 raise self.fault(line, f"longer than {LONGEST_LINE:,} characters")
-        if unfinished:  # the last piece is empty, so `first` is this line's number
-            yield Block(first, _without_marks(unfinished + "\n"))
+        if unfinished:
+            yield Block(line, _without_marks(unfinished + "\n"))
 
     def _read(self) -> bytes:
         if self._size:

@@ -18,7 +18,8 @@ RULES = [
 
 def message(rows, kind="rules", pane=0):
     window = {"first_pane": pane, "last_pane": pane, "start": None, "end": None}
-    return json.dumps({"query": {"kind": kind}, "window": window, "patterns": rows}).encode()
+    head = {"query": {"kind": kind}, "window": window, "total": len(rows), "notes": ["No jam."]}
+    return json.dumps(head | {"patterns": rows}).encode()
 
 
 def read_csv(data):
@@ -60,7 +61,8 @@ def test_other_text_is_only_quoted(item):
 def test_windows_are_told_apart(tmp_path):
     messages = [message(RULES[1:]), message([], pane=1), message(RULES, pane=2)]
     write_output(tmp_path / "a.parquet", messages, by_window=True)
-    write_output(tmp_path / "a.json", messages, by_window=True)
+    told = write_output(tmp_path / "a.json", messages, by_window=True)
+    assert told == ["No jam.", f"Wrote 3 rows to {tmp_path / 'a.json'}."]
     assert pl.read_parquet(tmp_path / "a.parquet").select("last_pane", "lift").rows() == [
         (0, None),
         (2, -1.5),

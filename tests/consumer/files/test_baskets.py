@@ -3,11 +3,7 @@ import gzip
 import pytest
 
 from consumer.errors import Failure
-from consumer.reading import text
-from consumer.reading.files import BasketFile, FileOptions
-from consumer.reading.text import TextFile
-from consumer.settings import InputSettings
-from miner import unpack
+from consumer.files import source
 
 BASKETS = [{"007", "7", "café"}, {"7"}, {"7", "café"}]
 DAT = "007 7 café\n7\ncafé 7\n"
@@ -15,28 +11,6 @@ CSV = DAT.replace(" ", ",")
 JSONL = '["007", 7, "café"]\n{"items": ["7"]}\n["café", 7]\n'
 LINES = "order,sku\n1,007\n1,7\n1,café\n01,7\n3,café\n3,7\n"
 COLUMNS = {"basket_column": "order", "item_column": ["sku"]}
-
-
-@pytest.fixture
-def batches(tmp_path):
-    def batches(name, content, shape=None, **options):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        options = FileOptions(**options)
-        with TextFile(path, options.encoding) as file:
-            source = BasketFile(file, options, InputSettings(**shape or {}))
-            return [batch.decoded for batch in source.whole_baskets()]
-
-    return batches
-
-
-@pytest.fixture
-def read(batches):
-    def read(*arguments, **options):
-        found = batches(*arguments, **options)
-        return [set(unpack(basket)) for batch in found for basket in batch.baskets if basket]
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -57,11 +31,11 @@ def read(batches):
     [("a.dat", DAT, {}), ("a.csv", CSV, {}), ("a.jsonl", JSONL, {}), ("a.csv", LINES, COLUMNS)],
     ids=["dat", "csv", "jsonl", "lines"],
 )
-@pytest.mark.parametrize("chunk_bytes", [3, text.CHUNK_BYTES])
+@pytest.mark.parametrize("block_bytes", [3, source.BLOCK_BYTES])
 def test_every_format_however_it_is_saved(
-    read, monkeypatch, name, clean, options, saved, chunk_bytes
+    read, monkeypatch, name, clean, options, saved, block_bytes
 ):
-    monkeypatch.setattr(text, "CHUNK_BYTES", chunk_bytes)
+    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
     assert read(name, saved(clean), **options) == BASKETS
 
 
@@ -120,7 +94,8 @@ def test_a_basket_has_its_last_rows_time_and_comes_in_that_order(batches):
     [batch] = batches(
         "a.csv", rows, **COLUMNS, time_column=["day", "hour"], time_format="%d.%m.%Y %H"
     )
-    assert (batch.basket_ids, batch.times) == (["2", "1"], [25 * 3_600_000, 27 * 3_600_000])
+    assert batch.basket_ids.tolist() == [b"2", b"1"]
+    assert batch.times.tolist() == [25 * 3_600_000, 27 * 3_600_000]
 
 
 def test_a_basket_is_too_large_by_its_distinct_items(read):
@@ -206,7 +181,9 @@ def test_a_basket_is_too_large_by_its_distinct_items(read):
             'line 1: not a list, and has none under "items": give their path with --item-column',
         ),
         ("a.jsonl", '{"skus": [1]}', {"item_column": ["sku"]}, "the fields found are: $.skus[*]"),
-        ("a.json", "[\n  [1, 2]\n]", {}, "line 1: this is one JSON document, not JSON Lines"),
+        ("a.json", "[\n  [1, 2],\n  [3", {}, "line 2: the JSON that follows is not closed"),
+        ("a.json", "[\n  [1, 2],\n  7\n]", {}, "line 3: expected a list or an object, not '7"),
+        ("a.json", "[\n  [1, 2],\n  [1.5]\n]", {}, "line 3: "),
         (
             "a.csv",
             "Exported,today\n" + LINES.replace("\n", ",x\n", 1),
@@ -232,6 +209,7 @@ def test_the_named_options_do_settle_the_doubts(read):
 
 
 def test_an_endless_line_is_refused(read, monkeypatch):
-    monkeypatch.setattr(text, "LONGEST_LINE", 50_000)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 32_768)
+    monkeypatch.setattr(source, "LONGEST_LINE", 50_000)
     with pytest.raises(Failure, match="line 2: longer than 50,000 characters"):
         read("a.dat", "a\n" + "b " * 100_000)

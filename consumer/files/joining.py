@@ -1,0 +1,128 @@
+"""One basket of all the records that share an id, wherever they are, in bounded memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from consumer.batches.batch import Batch
+from consumer.batches.outcomes import Outcome
+from consumer.batches.texts import Texts
+from consumer.files.series import as_series
+from consumer.files.spool import Spool
+from miner.jit.compiling import Array
+
+Sharing = Callable[[Batch, int], Array]
+"""Gives each record of a batch to one of so many shares."""
+
+HELD_BYTES = 128 * 1024 * 1024
+MOST_SHARES = 500  # each is an open file. Past this many, they grow instead
+BATCH_BASKETS = 50_000
+SAMPLING = 251  # a prime, so that no period of the data shows through
+
+
+def joined_by_id(
+    batches: Iterable[Batch], on_join: Callable[[Array, Array], None]
+) -> Iterator[Batch]:
+    """Each basket has its first record's offset and its last time, and they come in that order.
+
+    `on_join` is told of the first and the last offset of those that were joined.
+    """
+    sample: list[Array] = []
+
+    def joined(shares: Iterable[Batch]) -> Iterator[Batch]:
+        for share in shares:
+            baskets = _joined(share, on_join)
+            sample.append(_order(baskets)[::SAMPLING].copy())
+            yield baskets
+
+    def by_order(batch: Batch, shares: int) -> Array:
+        if len(sample) > 1:
+            sample[:] = [np.sort(np.concatenate(sample))]
+        bounds = sample[0][np.arange(1, shares) * len(sample[0]) // shares]
+        return np.searchsorted(bounds, _order(batch))
+
+    for share in _shares(joined(_shares(batches, _by_basket)), by_order):
+        order = np.argsort(_order(share), kind="stable")
+        for start in range(0, len(order), BATCH_BASKETS):
+            yield share[order[start : start + BATCH_BASKETS]]
+
+
+def latest_by_id(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Of the records with one `ids`, the last, unless that deletes it."""
+    for share in _shares(batches, lambda batch, shares: _hashed(shares, batch.ids)):
+        is_last = _labels(share.keys, share.ids).is_last_distinct().to_numpy()
+        yield share[is_last & (share.outcomes == Outcome.BASKET)]
+
+
+def _shares(batches: Iterable[Batch], sharing: Sharing) -> Iterator[Batch]:
+    """All the records as one batch or, if they are too many to hold, as one for each share."""
+    with ExitStack() as files:
+        held: list[Batch] = []
+        spool, size = Spool[Batch](files), 0
+        for batch in filter(len, batches):
+            held.append(batch)
+            size += _size(batch)
+            while held and size > HELD_BYTES:
+                spool.add(held.pop(0))
+        if held:
+            batch, held = Batch.concat(held), []
+            yield batch
+            return
+        shares = [Spool[Batch](files) for _ in range(min(-(-2 * size // HELD_BYTES), MOST_SHARES))]
+        for batch in spool:
+            places = sharing(batch, len(shares))
+            for place in np.unique(places):
+                part = batch[np.flatnonzero(places == place)]
+                shares[place].add(Batch.concat([part, part[:0]]))  # in buffers of its own size
+        for share in shares:
+            if parts := list(share):
+                batch, parts = Batch.concat(parts), []
+                yield batch
+
+
+def _joined(batch: Batch, on_join: Callable[[Array, Array], None]) -> Batch:
+    labels = _labels(batch.keys, batch.basket_ids)
+    if labels.n_unique() == len(batch):
+        return batch
+    groups = pl.DataFrame({"label": labels}).with_row_index()
+    first = groups.select(pl.col("index").first().over("label")).to_series()
+    order = first.arg_sort().to_numpy()
+    starts = np.flatnonzero(np.diff(first.to_numpy()[order].astype(np.int64), prepend=-1))
+    parts = batch.baskets[order]
+    offsets = np.minimum.reduceat(batch.offsets[order], starts)
+    on_join(offsets, np.maximum.reduceat(batch.offsets[order], starts))
+    return replace(
+        batch[order[starts]],
+        baskets=Texts.end_to_end(parts.joined(), np.add.reduceat(parts.lengths, starts)),
+        times=np.maximum.reduceat(batch.times[order], starts),
+        offsets=offsets,
+    )
+
+
+def _labels(*columns: Texts | None) -> pl.Series:
+    series = [
+        as_series(texts).alias(str(n)) for n, texts in enumerate(columns) if texts is not None
+    ]
+    return series[0] if len(series) == 1 else pl.DataFrame(series).to_struct()
+
+
+def _by_basket(batch: Batch, shares: int) -> Array:
+    return _hashed(shares, batch.keys, batch.basket_ids)
+
+
+def _hashed(shares: int, *columns: Texts | None) -> Array:
+    return (_labels(*columns).hash() % shares).to_numpy()
+
+
+def _order(batch: Batch) -> Array:
+    """Complex numbers sort by their real parts first. Both parts are exact."""
+    order: Array = batch.times + 1j * batch.offsets
+    return order
+
+
+def _size(batch: Batch) -> int:
+    texts = (batch.baskets, batch.keys, batch.basket_ids, batch.ids)
+    return sum(each.nbytes for each in texts if each is not None) + 3 * batch.times.nbytes

@@ -1,0 +1,88 @@
+"""Files with a basket on each line and no named columns: .dat, and ragged CSV or sheets."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from consumer.batches.batch import Batch
+from consumer.files.omissions import Omissions
+from consumer.files.options import FileOptions
+from consumer.files.readers.doubts import refuse_other_layouts
+from consumer.files.readers.spelling import Spelling
+from consumer.files.series import as_texts
+from consumer.files.source import Block, File
+from consumer.files.tables.delimited import cells_of
+from consumer.files.tables.quoting import Rows
+from consumer.files.tables.table import CELL, LINE, Table
+from miner.frames.items import ITEM, ROW
+from miner.frames.packing import BASKET, packed
+
+SPMF_COMMENT = re.compile(r"^[^\S\n]*[@#%].*", re.MULTILINE)
+SPMF_ITEM_NAME = re.compile(r"\s*@ITEM=([^=]+)=(.*\S)\s*")
+SPMF_OTHER_KIND = re.compile(r" -1 +-2 *$|^[\d ]+:[\d.]+:[\d. ]+$", re.MULTILINE)
+OTHER_SPACE = r"[\s\x1c-\x1f&&[^ \n]]"
+
+CSV_OR_DAT = (
+    "it has a comma or a semicolon. Pass --format csv if those separate the items, "
+    "or --format dat if spaces do"
+)
+NOT_TRANSACTIONS = "this is one of SPMF's sequence or utility formats, not a list of items"
+CODE_FENCE = "``` is the edge of a Markdown code block, not an item: delete this line"
+
+
+def dat_batches(
+    file: File, blocks: Iterable[Block], is_stated: bool, omissions: Omissions
+) -> Iterator[Batch]:
+    """FIMI and SPMF: spaces between items. SPMF's names replace numbers.
+
+    Unless the format `is_stated`, a comma or a semicolon is a sign that it is the wrong one.
+    """
+    names: dict[str, str] = {}
+
+    def without(comment: re.Match[str]) -> str:
+        if named := SPMF_ITEM_NAME.fullmatch(comment[0]):
+            names[named[1]] = named[2].strip()
+        omissions.skip("comment", 1)
+        return ""
+
+    for first, text in blocks:
+        if any(mark in text for mark in "@#%"):
+            text = SPMF_COMMENT.sub(without, text)
+        text = pl.Series([text]).str.replace_all(OTHER_SPACE, " ").item()
+        if not is_stated and ("," in text or ";" in text):
+            _refuse(file, Block(first, text), re.compile("[,;]"), CSV_OR_DAT)
+        if "-2" in text or ":" in text:
+            _refuse(file, Block(first, text), SPMF_OTHER_KIND, NOT_TRANSACTIONS)
+        if "`" in text:
+            _refuse(file, Block(first, text), re.compile("^```", re.MULTILINE), CODE_FENCE)
+        rows = Rows(text.encode(), np.arange(first, first + text.count("\n")))
+        cells = cells_of(rows, " ", quoted=False).drop_nulls()
+        items = cells[CELL].replace(names) if names else cells[CELL]
+        yield _batch(file, cells[LINE], items, omissions)
+
+
+def row_batches(table: Table, options: FileOptions, omissions: Omissions) -> Iterator[Batch]:
+    """A basket a row, ragged or padded."""
+    file = table.file
+    table.require_one_delimiter()
+    rows = table.sample()
+    if rows and rows[0].filled[0].startswith("```"):
+        raise file.fault(rows[0].line, CODE_FENCE)
+    refuse_other_layouts(file, rows, options)
+    spelling = Spelling(file, options.whole_numbers, omissions)
+    for cells in table.cells(after=rows[0].line if options.header and rows else 0):
+        cells = cells.with_columns(pl.col(CELL).str.strip_chars()).filter(pl.col(CELL) != "")
+        yield _batch(file, cells[LINE], spelling.checked(cells[CELL], cells[LINE]), omissions)
+
+
+def _batch(file: File, lines: pl.Series, items: pl.Series, omissions: Omissions) -> Batch:
+    baskets, refused = packed(pl.DataFrame({ROW: lines, ITEM: items}), lines)
+    batch = Batch.of(as_texts(baskets[BASKET]), offsets=baskets[ROW].to_numpy(writable=True))
+    return omissions.without(file, batch, refused)
+
+
+def _refuse(file: File, block: Block, sign: re.Pattern[str], cause: str) -> None:
+    if found := sign.search(block.text):
+        raise file.fault(block.first + block.text.count("\n", 0, found.start()), cause)
