@@ -84,22 +84,28 @@ def _shares(batches: Iterable[Batch], sharing: Sharing) -> Iterator[Batch]:
 
 
 def _joined(batch: Batch, on_join: Callable[[Array, Array], None]) -> Batch:
+    """Mostly a basket is one record already, so only the others are copied."""
     labels = _labels(batch.keys, batch.basket_ids)
-    if labels.n_unique() == len(batch):
+    is_first = labels.is_first_distinct()
+    if is_first.all():
         return batch
-    groups = pl.DataFrame({"label": labels}).with_row_index()
-    first = groups.select(pl.col("index").first().over("label")).to_series()
-    order = first.arg_sort().to_numpy()
-    starts = np.flatnonzero(np.diff(first.to_numpy()[order].astype(np.int64), prepend=-1))
-    parts = batch.baskets[order]
-    offsets = np.minimum.reduceat(batch.offsets[order], starts)
-    on_join(offsets, np.maximum.reduceat(batch.offsets[order], starts))
-    return replace(
-        batch[order[starts]],
-        baskets=Texts.end_to_end(parts.joined(), np.add.reduceat(parts.lengths, starts)),
-        times=np.maximum.reduceat(batch.times[order], starts),
-        offsets=offsets,
-    )
+    parts = pl.DataFrame({"label": labels}).with_row_index()
+    parts = parts.join(parts.filter(~is_first), on="label", how="semi", maintain_order="left")
+    groups = parts.group_by("label", maintain_order=True).agg("index")["index"]
+    places = groups.explode(empty_as_null=False).to_numpy()
+    sizes = groups.list.len().to_numpy().astype(np.int64)
+    starts = sizes.cumsum() - sizes
+    firsts, split = places[starts], batch[places]
+
+    lengths = np.add.reduceat(split.baskets.lengths, starts)
+    data = np.append(batch.baskets.data, np.frombuffer(split.baskets.joined(), np.uint8))
+    baskets = Texts(data, batch.baskets.starts.copy(), batch.baskets.ends.copy())
+    baskets.ends[firsts] = len(batch.baskets.data) + lengths.cumsum()
+    baskets.starts[firsts] = baskets.ends[firsts] - lengths
+    batch.times[firsts] = np.maximum.reduceat(split.times, starts)
+    batch.offsets[firsts] = np.minimum.reduceat(split.offsets, starts)
+    on_join(batch.offsets[firsts], np.maximum.reduceat(split.offsets, starts))
+    return replace(batch, baskets=baskets)[is_first.arg_true().to_numpy()]
 
 
 def _labels(*columns: Texts | None) -> pl.Series:

@@ -1,5 +1,6 @@
 """CSV, Excel and Parquet behind one interface, `table.Table`. Importing it loads Polars."""
 
+import signal
 from collections.abc import Iterator
 
 from consumer.files.source import Block, File
@@ -7,6 +8,9 @@ from consumer.files.tables.delimited import CsvTable
 from consumer.files.tables.excel import ExcelTable
 from consumer.files.tables.parquet import ParquetTable
 from consumer.files.tables.table import Table
+
+# Importing Polars makes system calls resume after Ctrl-C, so a wait for a pipe would never end.
+signal.siginterrupt(signal.SIGINT, True)
 
 
 def open_table(

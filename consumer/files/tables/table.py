@@ -59,9 +59,10 @@ class Table(ABC):
         Where exports were joined end to end, their headers are left out.
         """
         names = {str(place): header.cells[place] for place in places}
-        trimmed = pl.col(pl.String).str.strip_chars()
+        texts = pl.col(pl.String)
         for frame in self._columns(header, list(map(int, names))):
-            frame = frame.with_columns(pl.when(trimmed != "").then(trimmed))
+            frame = frame.with_columns(texts.str.strip_chars())
+            frame = frame.with_columns(pl.when(texts != "").then(texts))
             if not self.file.binary:
                 is_header = [pl.col(place).eq_missing(name) for place, name in names.items()]
                 if frame.select(is_header[0].any()).item():
