@@ -64,6 +64,7 @@ class Client:
         self._clients = Clients(settings)
         self._connecting = threading.Lock()
         self._exchange: Exchange | None = None
+        self._is_closed = False
 
     def ask(
         self,
@@ -79,6 +80,14 @@ class Client:
         error, and `NoAnswer` as `send` does.
         """
         return self._succeed(wait_seconds, query=query, key=key, weights=weights)
+
+    def schedule(self, id: str, query: Query | Mapping[str, Any], **fields: Any) -> None:
+        """Add a schedule, or replace one that was added. `fields` are those of `[[schedule]]`."""
+        self._succeed(None, schedule={"id": id, "query": query, **fields})
+
+    def unschedule(self, id: str) -> None:
+        """Remove a schedule that was added."""
+        self._succeed(None, unschedule=id)
 
     def send(self, request: Request, wait_seconds: float | None = None) -> PublishedResult:
         """The reply to any request, also when it is an error.
@@ -113,6 +122,8 @@ class Client:
     def connect(self) -> Exchange:
         """Connect now, if it hasn't. Raises `Failure` with no broker, or if no worker ever ran."""
         with self._connecting:
+            if self._is_closed:
+                raise Failure("the client is closed")
             if self._exchange is None:
                 self._exchange = Exchange(self.settings, self._clients)
                 self._exchange.start()
@@ -120,6 +131,7 @@ class Client:
 
     def close(self) -> None:
         with self._connecting:
+            self._is_closed = True
             if self._exchange:
                 self._exchange.close()
                 self._exchange = None
@@ -137,7 +149,10 @@ class Client:
         return KafkaAdmin(self._clients)
 
     def _succeed(self, wait_seconds: float | None, **fields: Any) -> PublishedResult:
-        result = self.send(Request(id=new_id(), **fields), wait_seconds)
+        request = Request(id=new_id(), ordered=False, **fields)
+        if problem := request.problem(self.settings):
+            raise ValueError(problem)
+        result = self.send(request, wait_seconds)
         if result.error:
             raise Refused(result)
         return result

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Fields = dict[str, Any]
 
 LISTS = ("patterns", "entered", "left")
-REQUIRED = {"id", "key", "trigger", "status", "query", "window", "part", "parts", "patterns"}
+REQUIRED = {"id", "key", "trigger", "query", "window", "timing_ms", "part", "parts", "patterns"}
 
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
@@ -79,6 +79,10 @@ class PublishedResult(Sequence[Any]):
     def baskets(self) -> int:
         """How many were mined."""
         return int((self.mined or self.head["window"] or {}).get("baskets", 0))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(len(part.value) for part in self.parts)
 
     @cached_property
     def message(self) -> Fields:

@@ -11,6 +11,10 @@ TIMEOUT_SECONDS = 5.0
 FIRST_TRY_SECONDS = 1.0
 
 
+class NeverRan(Failure):
+    """A topic that the worker creates is missing."""
+
+
 def partitions_of(clients: Clients, client: Consumer | Producer, topic: str) -> list[int]:
     """Empty if there is no such topic. Raises the reason if the broker doesn't answer."""
     try:
@@ -25,8 +29,8 @@ def partitions_of(clients: Clients, client: Consumer | Producer, topic: str) -> 
     return sorted(found.topics[topic].partitions)
 
 
-def never_ran(settings: Settings, topic: str) -> Failure:
-    return Failure(
+def never_ran(settings: Settings, topic: str) -> NeverRan:
+    return NeverRan(
         f"the topic {topic} doesn't exist, so no worker named {settings.name} has run here: "
         "start one with `panemine worker`"
     )

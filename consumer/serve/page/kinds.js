@@ -1,0 +1,109 @@
+// How a row of each kind is shown.
+//
+// `value` is the length of its bar and its course over time, and `format` writes such a value.
+// `against` is what the value is compared with, and `detail` says the rest in words.
+
+import { targetOf } from "./conditions.js";
+import { amount, counted, decimal, percent, times, whole } from "./format.js";
+
+const baskets = (row) => counted(row.count, "basket");
+
+const byShare = {
+  noun: "pattern",
+  measure: "share of baskets",
+  value: (row) => row.support,
+  format: percent,
+  detail: baskets,
+};
+
+const KINDS = {
+  closed: byShare,
+  frequent: byShare,
+  maximal: byShare,
+  weighted: {
+    noun: "pattern",
+    measure: "baskets × weight",
+    value: (row) => row.weighted_count,
+    format: amount,
+    detail: (row) => `${baskets(row)}, weight ${amount(row.weight)}`,
+  },
+  utility: {
+    noun: "pattern",
+    measure: "amount earned",
+    value: (row) => row.utility,
+    format: amount,
+    detail: (row) => `${baskets(row)}, ${amount(row.utility / row.count)} each`,
+  },
+  rules: {
+    noun: "rule",
+    measure: "how often it follows",
+    value: (row) => row.confidence,
+    against: (row) => row.confidence / row.lift,
+    baseline: "in any basket",
+    format: percent,
+    detail: (row) => `${times(row.lift)} as likely as usual, ${baskets(row)}`,
+  },
+  contrast: {
+    noun: "pattern",
+    measure: "share of baskets",
+    value: (row) => row.support,
+    against: (row) => row.baseline_support,
+    baseline: "baseline",
+    format: percent,
+    detail: (row) => `${baskets(row)}, against ${percent(row.baseline_support)} of the baseline`,
+  },
+  causes: {
+    noun: "cause",
+    measure: "failure rate",
+    value: (row) => row.rate,
+    against: (row) => row.expected_rate,
+    baseline: "expected",
+    format: percent,
+    detail: (row) =>
+      `${percent(row.rate)} of these ${whole(row.baskets)} fail, ` +
+      `against ${percent(row.expected_rate)} expected`,
+  },
+  partners: {
+    noun: "pair",
+    measure: "score",
+    value: (row) => row.score,
+    format: decimal,
+    detail: (row) => `in ${percent(row.confidence)} of its baskets, ${times(row.lift)} the usual`,
+  },
+  complete: {
+    noun: "item",
+    measure: "score",
+    value: (row) => row.score,
+    format: decimal,
+    detail: () => "",
+  },
+};
+
+const expectedCount = (row) =>
+  ((row.baskets - row.count) * row.expected_rate) / (1 - row.expected_rate);
+
+// `causes` with no target: its rate is the share of a pattern's baskets that are recent.
+const CHANGES = {
+  noun: "change",
+  measure: "recent baskets",
+  value: (row) => row.count,
+  against: expectedCount,
+  baseline: "expected",
+  format: whole,
+  detail: (row) =>
+    `${counted(row.count, "recent basket")}, against ${whole(expectedCount(row))} expected`,
+};
+
+export const kindOf = (query) =>
+  query.kind === "causes" && !targetOf(query) ? CHANGES : KINDS[query.kind];
+
+/** The items of a row, or of a member of `entered` or `left`: those given, and one that follows. */
+export function sidesOf(row) {
+  if (Array.isArray(row)) return [row];
+  if (row.antecedent) return [row.antecedent, row.consequent];
+  return row.items ? [row.items] : [[row.item], row.partner];
+}
+
+export const itemsOf = (row) => sidesOf(row).flat().filter((item) => item !== undefined);
+
+export const identity = (row) => JSON.stringify(sidesOf(row).map((side) => side ?? null));
