@@ -1,5 +1,6 @@
 """Numbers, items and patterns as text for people. Users' text stays text."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -38,20 +39,59 @@ COLUMNS: dict[str, Callable[[Any], str]] = {
     "confidence": percent,
     "g": decimal,
     "ratio": decimal,
+    "baskets": "{:,}".format,
     "count": "{:,}".format,
     "support": percent,
     "baseline_count": "{:,}".format,
     "baseline_support": percent,
 }
+# The fields that hold a row's items, in the order shown, each with that of their catalog names.
+NAME_FIELDS = {
+    "antecedent": "antecedent_names",
+    "consequent": "consequent_name",
+    "item": "name",
+    "partner": "partner_name",
+}
 
 
-def pattern_text(row: Mapping[str, Any] | Sequence[str]) -> str:
-    """The items of a result's row, or of a member of its `entered` or `left`."""
-    if not isinstance(row, Mapping):
+def pattern_text(row: dict[str, Any] | Sequence[str]) -> str:
+    """The items of a result's row, with their names, or of a member of `entered` or `left`."""
+    if not isinstance(row, dict):
         return ", ".join(map(_item_text, row))
-    if "antecedent" in row:
-        return f"{pattern_text(row['antecedent'])} => {_item_text(row['consequent'])}"
-    return pattern_text(row["items"])
+    if "items" in row:
+        return _named(row["items"], row.get("names"))
+    return " => ".join(
+        _named(row[field], row.get(name)) for field, name in NAME_FIELDS.items() if field in row
+    )
+
+
+def cause_text(row: Mapping[str, Any], query: Mapping[str, Any]) -> str:
+    """What the numbers of a `causes` row say."""
+    rate, expected = row["rate"], row["expected_rate"]
+    if query.get("target") or query.get("target_where"):
+        return f"{_rough(rate)} of these fail, against {_rough(expected)} expected"
+    # With no target, the rates are the shares of baskets that are recent.
+    usual = (row["baskets"] - row["count"]) * expected / (1 - expected)
+    recent = counted(row["count"], "recent basket")
+    return f"{row['direction']}, {recent} against {usual:,.0f} expected"
+
+
+def _rough(share: float) -> str:
+    """A percentage to two digits, or more where those would round it up to 100%."""
+    if 0.995 <= share < 1:
+        return f"{math.floor(share * 10_000) / 100:g}%"
+    return f"{float(f'{share * 100:.2g}'):g}%"
+
+
+def _named(items: str | list[str], names: str | list[str] | None) -> str:
+    if isinstance(items, str):
+        return _named([items], [names] if isinstance(names, str) else None)
+    if not names:
+        return pattern_text(items)
+    return ", ".join(
+        f"{_item_text(name)} [{_item_text(item)}]" if name and name != item else _item_text(item)
+        for item, name in zip(items, names, strict=True)
+    )
 
 
 @lru_cache(maxsize=100_000)

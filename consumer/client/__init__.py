@@ -1,6 +1,7 @@
 """Asking a worker, through its control and output topics."""
 
-from consumer.client.client import Client, NoAnswer, Refused
+from consumer.client.client import Client
+from consumer.client.requests import NoAnswer, Refused
 from consumer.client.result import PublishedResult
 from consumer.client.subscription import Subscription
 

@@ -2,21 +2,21 @@
 
 import threading
 import time
-import uuid
 from collections.abc import Mapping
 from concurrent.futures import wait
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from consumer.client.exchange import Exchange, Sent
+from consumer.client.requests import NoAnswer, Reason, Refused, parse_request
 from consumer.client.result import PublishedResult
 from consumer.client.subscription import Subscription
 from consumer.errors import Failure
 from consumer.kafka.clients import Clients
 from consumer.messages import Request
-from consumer.settings import Settings, load_settings
+from consumer.settings import Schedule, Settings, load_settings
 from miner import Query
 
 if TYPE_CHECKING:
@@ -24,30 +24,6 @@ if TYPE_CHECKING:
 
 SLACK_SECONDS = 30  # beyond the query's own limit: for a queue, a restore or a failover
 NO_WORKER_SECONDS = 8.0
-
-Reason = Literal["no_broker", "no_worker", "timeout"]
-
-
-class Refused(Failure):
-    """The worker answered with an error. `code` is the result message's."""
-
-    def __init__(self, result: PublishedResult) -> None:
-        assert result.error
-        self.result = result
-        self.code: str = result.error["code"]
-        super().__init__(f"{result.error['message']} ({self.code})")
-
-
-class NoAnswer(Failure):
-    """The client gave up waiting. `code` says why."""
-
-    def __init__(self, code: Reason, message: str) -> None:
-        self.code = code
-        super().__init__(message)
-
-
-def new_id() -> str:
-    return uuid.uuid4().hex[:16]
 
 
 class Client:
@@ -76,14 +52,14 @@ class Client:
     ) -> PublishedResult:
         """The answer to `query`, on the window of `key`. `weights` are for a what-if.
 
-        Raises ValueError for a request that is wrong, `Refused` if the worker answers with an
-        error, and `NoAnswer` as `send` does.
+        Raises `Refused` for a request that is wrong or a query that fails, and `NoAnswer` as
+        `send` does.
         """
         return self._succeed(wait_seconds, query=query, key=key, weights=weights)
 
-    def schedule(self, id: str, query: Query | Mapping[str, Any], **fields: Any) -> None:
-        """Add a schedule, or replace one that was added. `fields` are those of `[[schedule]]`."""
-        self._succeed(None, schedule={"id": id, "query": query, **fields})
+    def schedule(self, schedule: Schedule | Mapping[str, Any]) -> None:
+        """Add a schedule, in the shape of `[[schedule]]`, or replace one that was added."""
+        self._succeed(None, schedule=schedule)
 
     def unschedule(self, id: str) -> None:
         """Remove a schedule that was added."""
@@ -149,12 +125,9 @@ class Client:
         return KafkaAdmin(self._clients)
 
     def _succeed(self, wait_seconds: float | None, **fields: Any) -> PublishedResult:
-        request = Request(id=new_id(), ordered=False, **fields)
-        if problem := request.problem(self.settings):
-            raise ValueError(problem)
-        result = self.send(request, wait_seconds)
+        result = self.send(parse_request(fields, self.settings), wait_seconds)
         if result.error:
-            raise Refused(result)
+            raise Refused(**result.error)
         return result
 
     def _wait(self, request: Request, sent: Sent, seconds: float | None) -> None:

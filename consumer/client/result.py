@@ -1,16 +1,20 @@
 """A result as it comes off the output topic."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import MISSING, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, overload
 
 import msgspec
 import orjson
 
-from miner.results.patterns import Pattern, Rule
+from consumer.messages import Mined
+from miner import row_type
+from miner.frames import outputs
 
 if TYPE_CHECKING:
     import pandas
+    import polars
 
 Fields = dict[str, Any]
 
@@ -71,14 +75,15 @@ class PublishedResult(Sequence[Any]):
         return self.head.get("notes") or []
 
     @property
-    def mined(self) -> Fields | None:
+    def mined(self) -> Mined | None:
         """The panes and baskets that the query used."""
-        return self.head.get("mined")
+        mined = self.head.get("mined")
+        return Mined(**mined) if mined else None
 
     @property
     def baskets(self) -> int:
         """How many were mined."""
-        return int((self.mined or self.head["window"] or {}).get("baskets", 0))
+        return self.mined.baskets if self.mined else 0
 
     @property
     def nbytes(self) -> int:
@@ -115,14 +120,25 @@ class PublishedResult(Sequence[Any]):
         found = self.error["code"] if self.error else f"{len(self):,} rows"
         return f"<PublishedResult {self.id!r}: {found} in {self.baskets:,} baskets>"
 
+    def to_dict(self) -> dict[str, list[Any]]:
+        """Each field of the rows, as a list."""
+        rows = self.message["patterns"]
+        required = (field.name for field in fields(self._row_type) if field.default is MISSING)
+        names = rows[0] if rows else required
+        return {name: [_frozen(row[name]) for row in rows] for name in names}
+
     def to_pandas(self) -> "pandas.DataFrame":
-        import pandas
+        return outputs.to_pandas(self.to_dict())
 
-        return pandas.DataFrame(self.message["patterns"])
+    def to_polars(self) -> "polars.DataFrame":
+        return outputs.to_polars(self.to_dict())
 
-    def _row(self, fields: Fields) -> Any:
-        kind = Rule if "antecedent" in fields else Pattern
-        return kind(**{name: _frozen(value) for name, value in fields.items()})
+    @cached_property
+    def _row_type(self) -> type[Any]:
+        return row_type((self.head["query"] or {}).get("kind", "frequent"))
+
+    def _row(self, row: Fields) -> Any:
+        return self._row_type(**{name: _frozen(value) for name, value in row.items()})
 
     def _joined(self, name: str) -> bytes:
         insides = (part.lists[name][1:-1] for part in self.parts)

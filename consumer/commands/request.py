@@ -4,27 +4,27 @@ from contextlib import suppress
 from typing import Annotated
 
 from cyclopts import Parameter
-from pydantic import ValidationError
 
 from consumer.client import Client, Refused
-from consumer.client.client import new_id
+from consumer.client.requests import new_id, parse_request
 from consumer.commands import terminal
 from consumer.commands.options import (
     WEIGHTS,
     Config,
     Json,
+    Output,
     QueryOptions,
     Seconds,
     WeightsOptions,
-    describe_options,
+    as_options,
     settings_from,
 )
 from consumer.commands.results import print_result
 from consumer.errors import BadSettings
+from consumer.files.output import check_output, write_output
 from consumer.files.weights import read_weights
-from consumer.messages import Request
-from consumer.settings import Settings
 from consumer.settings.input import WeightsFile
+from consumer.wording import counted
 
 
 def request(
@@ -36,6 +36,7 @@ def request(
     weights: WeightsOptions = WeightsOptions(),  # noqa: B008 - immutable
     id: str | None = None,
     wait_seconds: Seconds | None = None,
+    output: Output = None,
     json: Json = False,
 ) -> None:
     """Ask the worker a query, wait, and print its answer.
@@ -49,19 +50,26 @@ def request(
     settings = settings_from(config)
     what_if = read_weights(weights.laid_over(WeightsFile()), "--weights-")
     what_if |= dict(map(_item_and_weight, weight))
+    if output:
+        check_output(output)
+    fields = {"id": id or new_id(), "key": key, "query": query, "weights": what_if or None}
     try:
-        asked = Request(id=id or new_id(), key=key, query=query, weights=what_if or None)
-    except ValidationError as error:
-        raise BadSettings(describe_options(error)) from None
-    _check(asked, settings)
+        asked = parse_request(fields, settings)
+    except Refused as refusal:
+        raise BadSettings(as_options(refusal.message).replace('"key"', "--key")) from None
 
     with Client(settings) as client, terminal.progress() as show:
         show("waiting for the answer")
         result = client.send(asked, wait_seconds)
-    if json or not result.error:
+    if output and not result.error:
+        write_output(output, [result.json()])
+        for note in result.notes:
+            terminal.note(note)
+        terminal.note(f"Wrote {counted(len(result), 'row')} to {output}.")
+    if json or not (output or result.error):
         print_result([part.value for part in result.parts], json)
     if result.error:
-        raise Refused(result)
+        raise Refused(**result.error)
 
 
 def _item_and_weight(text: str) -> tuple[str, float]:
@@ -70,12 +78,3 @@ def _item_and_weight(text: str) -> tuple[str, float]:
         if item:
             return item, float(number)
     raise BadSettings(f"--weight takes ITEM=WEIGHT, such as milk=1.2, not {text!r}")
-
-
-def _check(asked: Request, settings: Settings) -> None:
-    if settings.window.per_key and asked.key is None:
-        raise BadSettings("per_key is on: pick a window with --key")
-    if not settings.window.per_key and asked.key is not None:
-        raise BadSettings("--key needs window.per_key: this worker has one window")
-    if asked.weights and asked.query.kind != "weighted":
-        raise BadSettings("weights apply only to --kind weighted")

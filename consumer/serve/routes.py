@@ -6,20 +6,26 @@ from pathlib import Path
 
 import orjson
 from aiohttp import web
-from pydantic import ValidationError
 
-from consumer.client import NoAnswer
-from consumer.client.client import new_id
+from consumer.client import NoAnswer, Refused
+from consumer.client.requests import new_id, parse_request
+from consumer.client.result import Fields
 from consumer.errors import Failure
-from consumer.messages import Request, describe_invalid
+from consumer.files.output import as_csv
 from consumer.serve.listener import is_from_another_site
 from consumer.serve.source import Source
 from consumer.serve.store import HISTORY_ROWS, Series
 
 PAGE = Path(__file__).with_name("page")
-TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
+TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 MOST_QUERIES = 256
-BODY_SECONDS = 10.0
+BODY_SECONDS = 30.0
+CSV_BYTES = 64 * 1024 * 1024
 
 # The worker's error codes, and our own.
 STATUS_OF = {
@@ -64,6 +70,7 @@ class Routes:
         self._source = source
         self._queries = queries
         self._places = asyncio.Semaphore(MOST_QUERIES)
+        self._one_csv = asyncio.Lock()
         self._files = {file.name: file.read_bytes() for file in PAGE.iterdir() if file.is_file()}
 
     def table(self) -> list[web.RouteDef]:
@@ -74,6 +81,7 @@ class Routes:
             web.get("/results/{id:[^/]+}", self._result),
             web.get(r"/results/{id:[^/]+}/{item:[\s\S]+}", self._partners),
             web.get("/history/{id:[^/]+}", self._history),
+            web.post("/csv", self._csv),
             web.get("/status", self._status),
         ]
 
@@ -92,47 +100,34 @@ class Routes:
         return web.Response(body=self._files[name], content_type=kind, charset="utf-8")
 
     async def _query(self, request: web.Request) -> web.Response:
-        asked = self._parse(await self._body(request))
+        asked = await _body(request, self._source.request_bytes, "see limits.request_bytes")
         if self._places.locked():
             raise HttpError("overloaded", f"{MOST_QUERIES} requests already await their answers")
         async with self._places:
             loop = asyncio.get_running_loop()
             return await loop.run_in_executor(self._queries, self._answer, asked)
 
-    async def _body(self, request: web.Request) -> bytes:
-        try:
-            async with asyncio.timeout(BODY_SECONDS):
-                return await request.read()
-        except web.HTTPRequestEntityTooLarge:
-            limit = f"limits.request_bytes is {self._source.request_bytes:,}"
-            raise HttpError("bad_request", f"the request is too large; {limit}", 413) from None
-        except (OSError, web.RequestPayloadError):
-            raise HttpError("bad_request", "the request's body didn't arrive", 408) from None
-
-    def _parse(self, value: bytes) -> Request:
-        try:
-            body = orjson.loads(value)
-            if not isinstance(body, dict):
-                raise HttpError("bad_request", 'a request is a JSON object with a "query"')
-            request = Request.model_validate({"id": new_id(), "ordered": False} | body)
-        except orjson.JSONDecodeError as error:
-            raise HttpError("bad_request", f"the request is not JSON: {error}") from None
-        except ValidationError as error:
-            raise HttpError("bad_request", describe_invalid(error)) from None
-        if problem := self._source.problem(request):
-            raise HttpError("bad_request", problem)
-        return request
-
-    def _answer(self, request: Request) -> web.Response:
+    def _answer(self, body: Fields) -> web.Response:
         """It travels under an id of our own: two callers may have chosen the same one."""
         try:
+            request = parse_request(body, self._source.settings)
             result = self._source.answer(request.model_copy(update={"id": new_id()}))
-        except NoAnswer as failure:
-            raise HttpError(failure.code, str(failure)) from None
+        except (Refused, NoAnswer) as failure:
+            raise HttpError(failure.code, failure.message) from None
         except Failure as failure:
             raise HttpError("unavailable", str(failure)) from None
         status = STATUS_OF.get(result.error["code"], 500) if result.error else 200
         return _json(result.json(id=request.id), status)
+
+    async def _csv(self, request: web.Request) -> web.Response:
+        """The page sends back the result that it shows: asking again could give another."""
+        async with self._one_csv:
+            result = await _body(request, CSV_BYTES, "use the command, with --output")
+            try:
+                table = await asyncio.to_thread(as_csv, result)
+            except Exception:  # Polars has many ways to refuse rows that no worker wrote
+                raise HttpError("bad_request", "the body is not a result") from None
+        return web.Response(body=table, content_type="text/csv", charset="utf-8")
 
     async def _result(self, request: web.Request) -> web.Response:
         return _json(self._series(request).newest.json())
@@ -153,7 +148,9 @@ class Routes:
         except ValueError:
             raise HttpError("bad_request", "after and rows are whole numbers") from None
         series = self._source.results.find(request.match_info["id"], request.query.get("key"))
-        found = [each.json(rows) for each in series.history if each.number > after] if series else []
+        found = (
+            [each.json(rows) for each in series.history if each.number > after] if series else []
+        )
         return _json(b"[%b]" % b",".join(found))
 
     async def _status(self, _: web.Request) -> web.Response:
@@ -171,6 +168,23 @@ class Routes:
             raise HttpError("not_found", f"no schedule has the id {id!r}")
         for_key = "" if key is None else f" for the key {key!r}"
         raise HttpError("not_found", f"the schedule {id!r} has no result{for_key} yet")
+
+
+async def _body(request: web.Request, most_bytes: int, advice: str) -> Fields:
+    """A JSON object."""
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            body = orjson.loads(await request.clone(client_max_size=most_bytes).read())
+    except web.HTTPRequestEntityTooLarge:
+        message = f"the request has over {most_bytes:,} bytes: {advice}"
+        raise HttpError("bad_request", message, 413) from None
+    except (OSError, web.RequestPayloadError):
+        raise HttpError("bad_request", "the request's body didn't arrive", 408) from None
+    except orjson.JSONDecodeError as error:
+        raise HttpError("bad_request", f"the request is not JSON: {error}") from None
+    if not isinstance(body, dict):
+        raise HttpError("bad_request", "a request is a JSON object")
+    return body
 
 
 def _json(body: bytes, status: int = 200) -> web.Response:

@@ -44,7 +44,7 @@ def listening(source: Source, listener: Listener) -> Iterator[str]:
     """Serve until the block ends, and give the address."""
     stop = Future[None]()
     queries = ThreadPoolExecutor(MOST_QUERIES, "query")
-    app = web.Application(middlewares=[_guard(listener)], client_max_size=source.request_bytes)
+    app = web.Application(middlewares=[_guard(listener)])
     app.add_routes(Routes(source, queries).table())
     with _bind(listener) as port, queries, ThreadPoolExecutor(1, "http") as thread:
         served = thread.submit(asyncio.run, _serve(app, port, stop))

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 from consumer.client import PublishedResult
 from consumer.messages import Request
 from consumer.serve.store import ResultStore
+from consumer.settings import Settings
 
 State = Literal["starting", "running", "no_worker", "no_broker", "failed"]
 
@@ -36,11 +37,12 @@ class Source(Protocol):
     request_bytes: int
     status: Status
 
+    @property
+    def settings(self) -> Settings | None:
+        """The worker's, if there is one."""
+
     def running(self) -> AbstractContextManager[None]:
         """Keeps `results` and `status` current until the block ends."""
-
-    def problem(self, request: Request) -> str | None:
-        """Why this request is refused, if it is."""
 
     def answer(self, request: Request) -> PublishedResult:
         """Blocks, and may be called from many threads. Raises `Failure` if there is no answer."""

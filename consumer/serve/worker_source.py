@@ -35,7 +35,7 @@ class WorkerSource:
     """It waits for a broker that is away, and for a worker that has yet to make its topics."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._client = Client(settings)
         self._stopping = threading.Event()
         self.results = ResultStore(settings.schedule)
@@ -52,9 +52,6 @@ class WorkerSource:
             has_weights=settings.weights.are_given,
             catalog_columns=[],
         )
-
-    def problem(self, request: Request) -> str | None:
-        return request.problem(self._settings)
 
     def answer(self, request: Request) -> PublishedResult:
         return self._client.send(request)
@@ -114,7 +111,7 @@ class WorkerSource:
     def _read_back(self, ends: Mapping[int, int]) -> None:
         """Take the results before `ends`: the latest ones, and further back for a rare schedule."""
         assembler, read, missing = Assembler(), 0, set[bytes]()
-        reader = Clients(self._settings).reader(**SCANNING)
+        reader = Clients(self.settings).reader(**SCANNING)
         try:
             with closing(reader), suppress(Cancelled):
                 for message in self._backwards(reader, ends):
@@ -131,9 +128,11 @@ class WorkerSource:
 
     def _backwards(self, reader: Consumer, ends: Mapping[int, int]) -> Iterator[Message]:
         """Each partition's messages, newest first."""
-        topic = self._settings.output_topic
+        topic = self.settings.output_topic
         starts = earliest_offsets(reader, topic, ends)
         while any(ends[partition] > start for partition, start in starts.items()):
-            spans = {at: range(max(starts[at], end - STEP_OFFSETS), end) for at, end in ends.items()}
+            spans = {
+                at: range(max(starts[at], end - STEP_OFFSETS), end) for at, end in ends.items()
+            }
             yield from reversed(list(scan(reader, topic, spans, self._stopping)))
             ends = {partition: span.start for partition, span in spans.items()}

@@ -13,8 +13,19 @@ export const source = {};
 /** The catalog's names, as far as results have given them. */
 export const names = new Map();
 
+const NAME_FIELDS = Object.entries({
+  items: "names", item: "name", partner: "partner_name",
+  antecedent: "antecedent_names", consequent: "consequent_name",
+});
+
 function learnNames(result) {
-  for (const [item, name] of Object.entries(result.names ?? {})) names.set(item, name);
+  const [first = {}] = result.patterns;
+  for (const [field, nameField] of NAME_FIELDS.filter(([, nameField]) => nameField in first)) {
+    for (const row of result.patterns) {
+      const [items, given] = [[row[field]].flat(), [row[nameField]].flat()];
+      items.forEach((item, place) => given[place] && given[place] !== item && names.set(item, given[place]));
+    }
+  }
   return result;
 }
 
@@ -28,7 +39,7 @@ async function call(path, parameters, options) {
   let response, body;
   try {
     response = await fetch(path + search(parameters), { headers, ...options });
-    body = await response.json();
+    body = await (response.ok && path === "csv" ? response.blob() : response.json());
   } catch (error) {
     if (error.name === "AbortError") throw error;
     throw new Failed({ code: "no_server", message: "The server doesn't answer." });
@@ -43,6 +54,8 @@ export const send = (request, signal) =>
   call("query", {}, { method: "POST", body: JSON.stringify(request), signal }).then(learnNames);
 
 export const ask = (query, signal) => send({ query, key: currentKey() }, signal);
+
+export const csv = (result) => call("csv", {}, { method: "POST", body: JSON.stringify(result) });
 
 export const newest = (id) =>
   call(`results/${encodeURIComponent(id)}`, { key: currentKey() }).then(learnNames);

@@ -93,14 +93,14 @@ function freeName(query) {
 export function askView(query, signal) {
   const question = questionOf(query);
   const answer = h("div", { "aria-live": "polite" });
-  let rows = [];
+  let shown;
   let isOwed = false;
   let asks = 0;
 
   async function run() {
     const number = ++asks;
     const say = (...children) => number === asks && fill(answer, children);
-    [isOwed, rows] = [false, []];
+    [isOwed, shown] = [false, undefined];
     if (question === "failures" && !targetOf(query) && !awaitsConsent) await guessFailure();
     if (missing(query)) return say(h("div.card", null, missing(query)));
     say(h("div.card.loading", { "aria-label": "Asking" }, [1, 2, 3, 4, 5].map(() => h("i"))));
@@ -108,7 +108,7 @@ export function askView(query, signal) {
       const result = await ask(query, signal);
       const list = browser();
       list.show(result);
-      rows = result.patterns;
+      shown = result;
       say(list.element);
     } catch (error) {
       isOwed = NO_ANSWER.has(error.code);
@@ -127,7 +127,7 @@ export function askView(query, signal) {
   }
 
   const { title, about } = QUESTIONS[question];
-  const actions = [linkAction(), csvAction(query.kind, () => rows), queryAction(query), source.is_live && watchAction(query)];
+  const actions = [linkAction(), csvAction(query.kind, () => shown), queryAction(query), source.is_live && watchAction(query)];
   const element = [heading(title, about, actions), form(query, submit), answer];
   run();
   return { title, section: question, element, tick: () => isOwed && source.state === "running" && run() };

@@ -106,7 +106,9 @@ function card(id) {
     const head = h("header", null, h("div", null,
       h("h2", null, h("a", { id: `open-${id}`, href: link }, h("bdi", null, visible(id)))),
       h("p.meta", null, QUESTIONS[questionOf(schedule.query)].title, last && !last.error && ` · ${minedText(last)}`)),
-      last?.total > 0 && h("a.all", { id: `all-${id}`, href: link }, last.total > CARD_ROWS ? `All ${whole(last.total)}` : "Open"));
+      last?.total > 0 && h("div.actions", null,
+        csvAction(id, () => (last.total > last.patterns.length ? newest(id) : last), { id: `csv-${id}` }),
+        h("a.button", { id: `all-${id}`, href: link }, last.total > CARD_ROWS ? `All ${whole(last.total)}` : "Open")));
     if (!last?.total) return fill(element, head, last ? emptiness(last) : waiting(schedule));
     const moves = movesIn(shown);
     const entries = last.query.kind === "partners"
@@ -137,13 +139,8 @@ export function overview() {
       paragraph("Ask a question below, then press “Keep watching” to follow its answer here."))));
   }
 
-  async function allRows() {
-    const rowsOf = ({ id }) => newest(id).then((result) => result.patterns.map((row) => ({ schedule: id, ...row })), () => []);
-    return (await Promise.all(source.schedules.map(rowsOf))).flat();
-  }
-
   const text = source.is_live ? "The newest answers to the questions that the worker keeps asking." : `What stands out in ${visible(source.name)}.`;
-  const element = [heading(title, text, pauseAction(), linkAction(), csvAction("schedules", allRows)),
+  const element = [heading(title, text, pauseAction(), linkAction()),
     grid, h("h2.section", null, "Ask a question"), questionLinks()];
   return { title, section: "live", element, tick };
 }
@@ -176,7 +173,7 @@ export function scheduleView(id) {
     const schedule = source.schedules.find((each) => each.id === id);
     if (described !== (described = JSON.stringify(schedule?.query ?? null))) {
       fill(head, heading(h("bdi", null, visible(id)), schedule && about(schedule), schedule && [
-        pauseAction(), linkAction(), csvAction(id, () => result?.patterns ?? []), queryAction(schedule.query),
+        pauseAction(), linkAction(), csvAction(id, () => result), queryAction(schedule.query),
         source.is_live && schedule.is_removable && removeAction(id)]));
       shown = result = undefined;
       fill(top);

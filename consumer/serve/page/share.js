@@ -1,6 +1,6 @@
 // Taking a view elsewhere: as a link, a CSV file, a request or a command.
 
-import { currentKey, href, names, place, queryHref, source } from "./api.js";
+import { csv, currentKey, href, place, queryHref, source } from "./api.js";
 import { button, dialog, h, paragraph, toast } from "./dom.js";
 
 async function copy(text, what) {
@@ -18,35 +18,17 @@ export function linkAction() {
   return button("link", "Copy link", () => copy(link(), "link"));
 }
 
-function cell(value) {
-  if (typeof value === "number") return String(value);
-  const text = Array.isArray(value) ? value.map(listed).join(", ") : String(value ?? "");
-  // A spreadsheet would run a cell that starts as a formula does.
-  const inert = /^[\s]*[=+\-@]|^[\t\r]/.test(text) ? `'${text}` : text;
-  return `"${inert.replaceAll('"', '""')}"`;
-}
-
-const listed = (item) => (Array.isArray(item) || /[,"]/.test(item) ? JSON.stringify(item) : item);
-
-function withNames(row) {
-  const named = (item) => names.get(item) ?? item;
-  const fields = ["items", "antecedent", "consequent", "item", "partner"].filter((field) => field in row);
-  const added = fields.map((field) => [`${field}_name`, [row[field]].flat().map(named)]);
-  return { ...row, ...Object.fromEntries(added) };
-}
-
-/** `rowsOf` gives the rows, when they are wanted. */
-export function csvAction(name, rowsOf) {
-  return button("download", "CSV", async () => {
-    const found = await rowsOf();
-    if (!found.length) return toast("There are no rows to download.");
-    const rows = names.size ? found.map(withNames) : found;
-    const columns = [...rows.reduce((all, row) => Object.keys(row).reduce((set, field) => set.add(field), all), new Set())];
-    const lines = [columns.join(), ...rows.map((row) => columns.map((column) => cell(row[column])).join())];
-    const url = URL.createObjectURL(new Blob(["\ufeff", lines.join("\r\n"), "\r\n"], { type: "text/csv" }));
+/** `resultOf` gives the result, when it is wanted. */
+export function csvAction(name, resultOf, attributes) {
+  async function download() {
+    const result = await resultOf();
+    if (!result?.patterns.length) return toast("There are no rows to download.");
+    const url = URL.createObjectURL(await csv(result));
     h("a", { href: url, download: `${name}.csv` }).click();
     URL.revokeObjectURL(url);
-  });
+  }
+  const tryIt = () => download().catch((error) => toast(`No download: ${error.message}`));
+  return button("download", "CSV", tryIt, attributes);
 }
 
 function shellWord(word) {

@@ -37,7 +37,7 @@ def deserted(deploy, kafka):
 
 def test_a_key_picks_the_window(site):
     assert site.run("request", *BEST, "--key", "north", "--json").counts() == {("a=b", "tea"): 1}
-    assert "pick a window with --key" in site.run("request", *BEST).refusal(2)
+    assert "name one with --key" in site.run("request", *BEST).refusal(2)
     assert "unknown_key" in site.run("request", *BEST, "--key", "east").refusal(1)
 
 
