@@ -6,6 +6,8 @@ import { identity } from "./kinds.js";
 
 const SIZE = 100; // of the drawing, which the style sheet stretches
 const GRID_STEPS = 4;
+const SERIES = 6; // as many as the style sheet has colours
+const SPARK_RESULTS = 40;
 
 const rowsByIdentity = new WeakMap();
 
@@ -26,15 +28,25 @@ export const timeOf = ({ window, published }) => {
   return published ? moment(published * 1000) : `pane ${window.last_pane}`;
 };
 
-function line(values, low, high, attributes) {
-  const steps = values.map((value, place) => {
-    if (value === undefined) return "";
-    const x = (SIZE * place) / (values.length - 1);
-    const y = SIZE * (1 - (value - low) / (high - low));
-    const point = `${x.toFixed(2)} ${y.toFixed(2)}`;
-    return values[place - 1] === undefined ? `M${point}h0` : `L${point}`;
+/** The unbroken runs of a course, each a list of `[x, y]`. */
+function runsOf(values, low, high) {
+  const runs = [];
+  values.forEach((value, place) => {
+    if (value === undefined) return;
+    if (values[place - 1] === undefined) runs.push([]);
+    const point = [place / (values.length - 1), 1 - (value - low) / (high - low)];
+    runs.at(-1).push(point.map((share) => (SIZE * share).toFixed(2)));
   });
-  return svg("path", { d: steps.join(""), ...attributes });
+  return runs;
+}
+
+function line(runs, attributes) {
+  return svg("path", { d: runs.map((run) => `M${run.join("L")}h0`).join(""), ...attributes });
+}
+
+function area(runs) {
+  const closed = (run) => `M${run[0][0]},${SIZE}L${run.join("L")}V${SIZE}z`;
+  return svg("path", { class: "area", d: runs.map(closed).join("") });
 }
 
 function drawing(className, ...children) {
@@ -49,8 +61,20 @@ function extent(values) {
   return [low, high > low ? high : 1];
 }
 
-export const sparkline = (values) =>
-  drawing("spark", values.length > 1 && line(values, ...extent(values)));
+export function sparkline(course) {
+  const values = course.slice(-SPARK_RESULTS);
+  const runs = runsOf(values, ...extent(values));
+  return drawing("spark", area(runs), line(runs));
+}
+
+/** The rows to chart: the first of the newest result, and those that led the longest before. */
+export function leadersOf(history) {
+  const rows = history.at(-1).patterns;
+  const leads = Map.groupBy(history.flatMap((result) => result.patterns.slice(0, 1)), identity);
+  const earlier = [...leads.values()].sort((one, other) => other.length - one.length);
+  const wanted = [...rows.slice(0, SERIES / 2), ...earlier.map(([row]) => row), ...rows];
+  return [...new Map(wanted.map((row) => [identity(row), row])).values()].slice(0, SERIES);
+}
 
 /** Round values that cover the extent. */
 function ticksFor([low, high]) {
@@ -75,7 +99,7 @@ export function chart(courses, history, kind) {
     fill(cursor, h("span", null, timeOf(history[place ?? last])));
     fill(legend, courses.map(({ label, values }, number) => {
       const value = values[place ?? last];
-      const figure = h("b", null, value === undefined ? "not listed" : kind.format(value));
+      const figure = value === undefined ? h("small", null, "not listed") : h("b", null, kind.format(value));
       return h("li", colour(number), h("bdi", null, label), figure);
     }));
   }
@@ -85,7 +109,7 @@ export function chart(courses, history, kind) {
     point(Math.max(0, Math.min(last, Math.round((last * (event.clientX - left)) / width))));
   }
 
-  const lines = courses.map(({ values }, place) => line(values, ticks[0], ticks.at(-1), colour(place)));
+  const lines = courses.map(({ values }, place) => line(runsOf(values, ticks[0], ticks.at(-1)), colour(place)));
   const plot = h("div.plot", { onpointermove: follow, onpointerleave: () => point() },
     ticks.map((tick, place) =>
       h("div.tick", { "--at": place / (ticks.length - 1) }, h("span", null, kind.format(tick)))),

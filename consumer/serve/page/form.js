@@ -42,14 +42,14 @@ export function form(query, submit) {
   function select(id, text, choices) {
     const onchange = (event) => change({ [id]: choices[event.target.selectedIndex][0] });
     const options = choices.map(([value, shown]) => h("option", { selected: value === query[id] }, shown));
-    return field(id, text, h("select", { id, onchange }, options));
+    return field(id, text, h("div.select", null, h("select", { id, onchange }, options)));
   }
 
   function number(id, text, scale = 1, others = {}) {
     const value = query[id] && Number((query[id] * scale).toPrecision(12));
     const oninput = ({ target }) =>
       Object.assign(draft, others, { [id]: Number((target.value / scale).toPrecision(12)) || undefined });
-    return field(id, text, h("input", { id, type: "number", min: 0, step: "any", value, oninput }));
+    return field(id, text, h("input", { id, type: "number", min: 0, step: "any", placeholder: "Any", value, oninput }));
   }
 
   const itemsInWindow = itemOptions(query.by);

@@ -9,8 +9,9 @@ const dateFormat = (options) => new Intl.DateTimeFormat(undefined, options);
 export const whole = numberFormat({ maximumFractionDigits: 0 });
 const threeDigits = numberFormat({ maximumSignificantDigits: 3 });
 const twoDecimals = numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
-const largeShare = numberFormat({ style: "percent", maximumFractionDigits: 1 });
+const largeShare = numberFormat({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 const smallShare = numberFormat({ style: "percent", maximumSignificantDigits: 2 });
+export const change = numberFormat({ style: "percent", signDisplay: "always" });
 const clock = dateFormat({ timeStyle: "medium" });
 const calendar = dateFormat({ dateStyle: "medium", timeStyle: "short" });
 

@@ -1,10 +1,11 @@
 // How a row of each kind is shown.
 //
 // `value` is the length of its bar and its course over time, and `format` writes such a value.
-// `against` is what the value is compared with, and `detail` says the rest in words.
+// `against` is what the value is compared with, `figure` stands beside the bar where that is not
+// the value, and `detail` says the rest in words.
 
 import { targetOf } from "./conditions.js";
-import { amount, counted, decimal, percent, times, whole } from "./format.js";
+import { amount, change, counted, decimal, percent, times, whole } from "./format.js";
 
 const baskets = (row) => counted(row.count, "basket");
 
@@ -41,7 +42,10 @@ const KINDS = {
     against: (row) => row.confidence / row.lift,
     baseline: "in any basket",
     format: percent,
-    detail: (row) => `${times(row.lift)} as likely as usual, ${baskets(row)}`,
+    figure: (row) => times(row.lift),
+    detail: (row) =>
+      `${percent(row.confidence)} of the time, against ${percent(row.confidence / row.lift)} ` +
+      `usually · ${baskets(row)}`,
   },
   contrast: {
     noun: "pattern",
@@ -90,6 +94,7 @@ const CHANGES = {
   against: expectedCount,
   baseline: "expected",
   format: whole,
+  figure: (row) => (expectedCount(row) ? change(row.count / expectedCount(row) - 1) : "new"),
   detail: (row) =>
     `${counted(row.count, "recent basket")}, against ${whole(expectedCount(row))} expected`,
 };

@@ -2,7 +2,7 @@
 
 import { currentKey, history as fetchHistory, href, newest, queryHref, send, source } from "./api.js";
 import { heading } from "./ask.js";
-import { chart, courseOf, timeOf } from "./chart.js";
+import { chart, courseOf, leadersOf, timeOf } from "./chart.js";
 import { button, dialog, fill, h, icon, linkButton, notice, paragraph } from "./dom.js";
 import { counted, duration, visible, whole } from "./format.js";
 import { identity, kindOf } from "./kinds.js";
@@ -13,7 +13,6 @@ import { csvAction, linkAction, queryAction } from "./share.js";
 
 const KEPT_RESULTS = 120;
 const CARD_ROWS = 6;
-const CHART_ROWS = 6;
 const NEW_FOR_RESULTS = 5;
 const LIVE_ROWS = 2000; // a larger result is fetched again only when the user asks
 
@@ -198,11 +197,11 @@ export function scheduleView(id) {
 function courseCards(results, moves) {
   const last = results.at(-1);
   const kind = kindOf(last.query);
-  const courses = last.patterns.slice(0, CHART_ROWS).map((row) => ({ label: patternText(row), values: courseOf(row, results, kind) }));
+  const courses = leadersOf(results).map((row) => ({ label: patternText(row), values: courseOf(row, results, kind) }));
   const titled = (title, text, ...children) =>
     h("section.card", null, h("header", null, h("div", null, h("h2", null, title), h("p.meta", null, text))), children);
   return [
-    courses.length && titled("Over time", `The ${kind.measure} of the first rows, in ${counted(results.length, "result")}`, chart(courses, results, kind)),
+    courses.length && titled("Over time", `The leaders by ${kind.measure}, over ${counted(results.length, "result")}`, chart(courses, results, kind)),
     titled("Entered and left", moves.length ? "The latest changes to the list" : "The list has stayed the same",
       h("div.moves", null, moves.slice(0, 5).map((move) => moveElement(move, 2)))),
   ];

@@ -52,7 +52,7 @@ export function rowElement(row, view) {
       h("span.detail", null, kind.detail(row))),
     view.history?.length > 1 && sparkline(courseOf(row, view.history, kind)),
     bar(row, kind, view.scale),
-    h("span.figure", null, kind.format(kind.value(row))));
+    h("span.figure", null, kind.figure?.(row) ?? kind.format(kind.value(row))));
   const element = h("li", null, summary);
   summary.addEventListener("click", () => {
     const wasOpen = element.classList.contains("open");

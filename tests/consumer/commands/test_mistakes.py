@@ -11,8 +11,8 @@ from subprocess import PIPE
 
 import pytest
 
-from consumer.commands import topics
 from consumer.commands.interrupts import interruptible
+from consumer.kafka import lookup
 from tests.support.commands import panemine
 from tests.support.deployment import Deployment
 from tests.support.processes import PANEMINE, Process, WorkerProcess, free_port
@@ -34,8 +34,8 @@ def config(tmp_path):
     "command", [("request", *BEST), ("watch",), ("check",), ("feed", __file__), ("shop",)]
 )
 def test_no_broker(config, command, monkeypatch):
-    monkeypatch.setattr(topics, "FIRST_TRY_SECONDS", 0.1)
-    monkeypatch.setattr(topics, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(lookup, "FIRST_TRY_SECONDS", 0.1)
+    monkeypatch.setattr(lookup, "TIMEOUT_SECONDS", 0.2)
     assert "no Kafka broker answers at 127.0.0.1" in panemine(*command, "-c", config).refusal(1)
 
 
