@@ -3,7 +3,7 @@ kind: Deployment
 metadata:
   name: panemine
 spec:
-  replicas: 2 # an owner and a standby; with per_key, both own shards
+  replicas: 2 # an owner and a standby; with parallel or per_key, both read
   minReadySeconds: 10
   strategy:
     # A standby is ready, so each new pod is up before an old one stops.

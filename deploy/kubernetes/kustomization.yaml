@@ -7,6 +7,8 @@ resources:
   - disruption-budget.yaml
   - service.yaml
 
+# patches: [{ path: page.yaml }]
+
 labels:
   - pairs:
       app.kubernetes.io/name: panemine

@@ -1,6 +1,7 @@
 """Each shipped file passes its own validator, and keeps the promises that no validator knows."""
 
 import json
+import shutil
 from pathlib import Path
 
 import kubernetes_validate
@@ -69,7 +70,11 @@ def test_grafana_has_no_password_and_opens_on_the_provisioned_dashboard(services
 
 @pytest.fixture(scope="module")
 def manifests():
-    built = output_of(tool("kustomize"), "build", DEPLOY / "kubernetes")
+    return build(DEPLOY / "kubernetes")
+
+
+def build(folder):
+    built = output_of(tool("kustomize"), "build", folder)
     return {manifest["kind"]: manifest for manifest in yaml.safe_load_all(built)}
 
 
@@ -77,6 +82,17 @@ def test_the_manifests_fit_the_kubernetes_schemas(manifests):
     assert set(manifests) == {"ConfigMap", "Deployment", "PodDisruptionBudget", "Service"}
     for manifest in manifests.values():
         kubernetes_validate.validate(manifest, kubernetes_validate.latest_version(), strict=True)
+
+
+def test_the_page_joins_the_worker_in_its_pod(tmp_path):
+    shutil.copytree(DEPLOY / "kubernetes", tmp_path, dirs_exist_ok=True)
+    file = tmp_path / "kustomization.yaml"
+    file.write_text(file.read_text().replace("# patches:", "patches:"))
+    deployment = build(tmp_path)["Deployment"]
+    kubernetes_validate.validate(deployment, kubernetes_validate.latest_version(), strict=True)
+    worker, page = deployment["spec"]["template"]["spec"]["containers"]
+    assert page["args"] == ["serve"]
+    assert all(page[part] == worker[part] for part in ("image", "env", "securityContext"))
 
 
 def test_the_pod_gets_valid_settings_from_its_config_map_and_secret(manifests, monkeypatch):
