@@ -12,8 +12,8 @@ import pytest
 from consumer.kafka.admin import KafkaAdmin
 from consumer.kafka.clients import Clients
 from consumer.settings import load_settings
-from tests.deploy.threads import worker_thread
 from tests.support.brokers import LocalBroker, kafka_jars
+from tests.support.commands import worker_thread
 from tests.support.processes import free_port, wait_for
 from tests.support.tools import output_of, required, tool
 

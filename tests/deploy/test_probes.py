@@ -6,7 +6,7 @@ import time
 from consumer.changelog.reader import ChangelogReader
 from consumer.reading.decoder import Decoder
 from consumer.settings import load_settings
-from tests.deploy.threads import worker_thread
+from tests.support.commands import worker_thread
 from tests.support.deployment import Deployment
 from tests.support.processes import free_port, http_get, wait_for
 

@@ -13,7 +13,7 @@ from confluent_kafka import Producer
 from consumer.settings import load_settings
 from tests.deploy.secure_broker import SecureBroker
 from tests.deploy.shipped import doc_example, doc_table
-from tests.deploy.threads import worker_thread
+from tests.support.commands import worker_thread
 from tests.support.deployment import stop_message
 from tests.support.processes import PANEMINE, Process, WorkerProcess, wait_for
 from tests.support.tools import required

@@ -48,12 +48,22 @@ def panemine(*arguments, merged=False):
 
 
 @contextmanager
-def running_worker(config):
+def worker_thread(settings):
+    """Gives a starting worker, and the future of its `run`."""
     from consumer.worker import Worker
 
-    worker = Worker(load_settings(config))
-    with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(worker.run)
+    worker = Worker(settings)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield worker, pool.submit(worker.run)
+        finally:
+            worker.stop()
+
+
+@contextmanager
+def running_worker(config):
+    """Gives a worker that is ready. Whatever stops it is raised here."""
+    with worker_thread(load_settings(config)) as (worker, running):
         try:
             wait_for(lambda: worker.ready or running.done(), 180, "the worker to be ready")
             if running.done():

@@ -57,7 +57,9 @@ class Deployment(ExitStack):
 
     @cached_property
     def producer(self):
-        return self.new_producer()
+        producer = self.new_producer()
+        producer.list_topics(self.input, 60)  # or its first send waits half a second for an id
+        return producer
 
     def configure(self, **tables):
         """Replace these tables, for the workers that start from now on."""

@@ -9,7 +9,7 @@ import pytest
 from consumer.errors import BadSettings, Failure, Outage
 from consumer.kafka.clients import Clients
 from consumer.settings import Settings, load_settings
-from tests.deploy.threads import worker_thread
+from tests.support.commands import worker_thread
 from tests.support.processes import wait_for
 
 SASL_HANDSHAKE = (17).to_bytes(2)  # its key in Kafka's protocol
