@@ -95,9 +95,9 @@ class Dataset:
     @contextmanager
     def views(self, show: Callable[[str], None] = lambda text: None) -> Iterator["Replay"]:
         """Gives each window in turn, and notes on stderr, at the end, what was left out."""
-        from consumer.windows.replay import Replay  # loads numba
-
         with open_baskets(self.paths, self._options.file, self._input, show) as source:
+            from consumer.windows.replay import Replay  # loads numba
+
             gap_seconds = _gap_seconds(source, self._options.windows, self._input)
             views = Replay(_batches(source, gap_seconds), self.window, gap_seconds)
             yield views

@@ -1,5 +1,6 @@
 """What `mine`, `serve` and `feed` share: opening files of baskets, and saying what was left out."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from consumer.files.baskets import BasketFiles
 
 FileFlags = Annotated[FileOptions, Parameter(name="*", group=FILE)]
+YOUNG_OBJECTS = 100_000
 AS_IT_STANDS = FileOptions()
 
 
@@ -28,6 +30,8 @@ def open_baskets(
     key_column: str | None = None,
     id_column: str | None = None,
 ) -> Iterator["BasketFiles"]:
+    # Loading numba makes many objects and no garbage, and each collection would walk over them.
+    gc.set_threshold(YOUNG_OBJECTS)
     from consumer.files.baskets import BasketFiles  # loads Polars and numba
 
     read = ReadOptions(**options.model_dump(), key_column=key_column, id_column=id_column)

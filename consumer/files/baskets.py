@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-import miner
 from consumer.batches.batch import Batch
 from consumer.errors import BadSettings
 from consumer.files.formats import Opened, opened
@@ -23,6 +22,7 @@ from consumer.files.source import BadFile, File
 from consumer.files.tables import open_table
 from consumer.settings import InputSettings
 from consumer.wording import counted
+from miner.frames.packing import overfull
 from miner.jit.compiling import Array
 
 JSON_FORMATS = ("jsonl", "json", "array")
@@ -87,13 +87,12 @@ class BasketFiles:
             yield from self.batches()
             return
         for batch in joined_by_id(map(_sound, self.batches()), self._count_joins):
-            large = np.flatnonzero(batch.baskets.lengths > 2 * miner.MAX_BASKET_ITEMS)
-            refused = miner.pack(list(map(miner.unpack, batch.baskets[large].tolist()))).refused
-            causes = {int(large[number]): why for number, why in refused.items()}
-            yield self.omissions.without(self, batch, causes)
+            baskets = batch.baskets  # whose parts were each small enough
+            refused = overfull(baskets.data, baskets.starts, baskets.ends)
+            yield self.omissions.without(self, batch, refused)
         if self._in_several_files:
-            baskets = counted(self._in_several_files, "basket")
-            self.omissions.note("joins", f"Joined {baskets} from rows in several files, by id.")
+            joined = counted(self._in_several_files, "basket")
+            self.omissions.note("joins", f"Joined {joined} from rows in several files, by id.")
 
     def fault(self, line: int, cause: str) -> BadFile:
         """`line` is an offset."""

@@ -107,25 +107,24 @@ class File:
             with self._reading(first):
                 data = self._read()
                 text = newlines.decode(data, final=not data)
-            self._check(text, first)
+            lines = count_lines(self._checked(text, first))
             yield Block(first, text)
-            first += text.count("\n")
+            first += lines
             share = f", {self._bytes.tell() / self._size:.0%}" if self._size else ""
             self.show(f"reading {self.name}: line {first - 1:,}{share}")
 
     def lines(self, pieces: Iterable[Block]) -> Iterator[Block]:
         """The same text in blocks of whole lines, each with its line feed."""
-        line, unfinished = 1, ""
-        for first, text in pieces:
-            line = first
-            if end := text.rfind("\n") + 1:
-                yield Block(first, _without_marks(unfinished + text[:end]))
-                line, unfinished = first + text.count("\n"), ""
-            unfinished += text[end:]
+        last, unfinished = Block(1, ""), ""
+        for last in pieces:
+            if end := last.text.rfind("\n") + 1:
+                yield Block(last.first, _without_marks(unfinished + last.text[:end]))
+                unfinished = ""
+            unfinished += last.text[end:]
             if len(unfinished) > LONGEST_LINE:
-                raise self.fault(line, f"longer than {LONGEST_LINE:,} characters")
+                raise self.fault(_line_after(last), f"longer than {LONGEST_LINE:,} characters")
         if unfinished:
-            yield Block(line, _without_marks(unfinished + "\n"))
+            yield Block(_line_after(last), _without_marks(unfinished + "\n"))
 
     def _read(self) -> bytes:
         if self._size:
@@ -146,9 +145,9 @@ class File:
         except (OSError, EOFError, zlib.error) as error:
             raise BadFile(f"can't read {self.name} from line {line} on: {error}") from None
 
-    def _check(self, text: str, first: int) -> None:
+    def _checked(self, text: str, first: int) -> bytes:
         try:
-            text.encode()
+            data = text.encode()
         except UnicodeEncodeError as error:
             raise self._wrong_encoding(first + text.count("\n", 0, error.start)) from None
         if (nul := text.find("\0")) >= 0:
@@ -156,6 +155,7 @@ class File:
                 first + text.count("\n", 0, nul),
                 f"a NUL character: this is not text, or needs {self.option('encoding')} utf-16-le",
             )
+        return data
 
     def _wrong_encoding(self, line: int) -> BadFile:
         return self.fault(
@@ -165,8 +165,18 @@ class File:
         )
 
 
+def count_lines(data: bytes) -> int:
+    import numpy as np  # five times as fast as bytes.count
+
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+
+
 def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _line_after(piece: Block) -> int:
+    return piece.first + piece.text.count("\n")
 
 
 def _without_marks(text: str) -> str:

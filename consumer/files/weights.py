@@ -56,7 +56,7 @@ def _rows(table: "Table", settings: WeightsFile) -> Rows:
     rows: Rows = []
     for frame in table.cells():
         for line, row in groupby(frame.iter_rows(), itemgetter(0)):
-            cells = [(cell or "").strip() for _, cell in row]
+            cells = [cell or "" for _, cell in row]
             if any(cells[2:]):
                 raise table.file.fault(
                     line,

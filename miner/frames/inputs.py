@@ -11,7 +11,7 @@ from miner.frames.columns import BadRow, Columns, Layout, Names, other_columns
 from miner.frames.conversion import is_sparse_frame, python_baskets, to_polars
 from miner.frames.items import ITEM, ROW, items_of
 from miner.frames.layouts import settled
-from miner.frames.packing import BASKET, joined, packed
+from miner.frames.packing import packed
 from miner.panes.baskets import pack_lines
 
 
@@ -74,7 +74,7 @@ def _matrix_lines(matrix: Any, names: Sequence[object]) -> bytes:
 
 
 def _lines(items: pl.DataFrame, groups: pl.Series | None = None) -> bytes:
-    baskets, refused = packed(items, items[ROW] if groups is None else groups)
+    data, lengths, rows, refused = packed(items, items[ROW] if groups is None else groups)
     if refused:
-        raise BadRow(baskets[ROW][min(refused)], refused[min(refused)])
-    return joined(baskets[BASKET], "\n")
+        raise BadRow(int(rows[min(refused)]), refused[min(refused)])
+    return np.insert(np.frombuffer(data, np.uint8), lengths.cumsum(), ord("\n")).tobytes()

@@ -39,7 +39,8 @@ def _written(frame: pl.DataFrame, column: pl.Series, columns: Columns) -> pl.Dat
     if is_list(column):
         items = _exploded(items, column)
     items = items.with_columns(as_text(items[ITEM].alias(column.name)).alias(ITEM))
-    items = items.filter(pl.col(ITEM) != "")
+    if items[ITEM].has_nulls() or items[ITEM].str.len_bytes().min() == 0:
+        items = items.filter(pl.col(ITEM) != "")
     if columns.layout == "attributes":
         items = items.with_columns((f"{column.name}=" + pl.col(ITEM)).alias(ITEM))
     if not amounts:

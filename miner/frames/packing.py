@@ -1,14 +1,16 @@
 """Listed items into packed baskets, with no Python object for any of them."""
 
+from typing import NamedTuple
+
 import numpy as np
 import orjson
 import polars as pl
 
 from miner.frames.items import FACTORS, ITEM, ROW
+from miner.jit.compiling import Array
 from miner.limits import MAX_BASKET_ITEMS, MAX_ITEM_BYTES
 from miner.panes.baskets import pack, unpack
-
-BASKET = "basket"
+from miner.panes.factors import check_amounts
 
 _ESCAPES = {
     character: orjson.dumps(character)[1:-1].decode()
@@ -16,44 +18,51 @@ _ESCAPES = {
 }
 
 
-def packed(items: pl.DataFrame, groups: pl.Series) -> tuple[pl.DataFrame, dict[int, str]]:
-    """Each group's first `ROW` and its `BASKET`; and, by their places, why some are refused.
+class Baskets(NamedTuple):
+    data: bytes
+    """Packed, end to end."""
+    lengths: Array
+    rows: Array
+    """The row of each one's first item."""
+    refused: dict[int, str]
+    """By its place, why a basket is unsound."""
 
-    `groups` numbers each item's basket, and never falls.
-    """
-    texts = escaped(items[ITEM])
+
+def packed(items: pl.DataFrame, groups: pl.Series) -> Baskets:
+    """A basket starts at each of `items` where `groups` changes."""
+    numbers = groups.to_numpy()
+    firsts = np.flatnonzero(np.append(len(numbers) > 0, numbers[1:] != numbers[:-1]))
+    texts = items[ITEM]
+    data, sizes = joined(texts, "\t"), texts.str.len_bytes().to_numpy()
+    too_long = np.flatnonzero(sizes > MAX_ITEM_BYTES).tolist()
+    if FACTORS in items or _needs_escapes(data, tabs=len(texts)):
+        texts = escaped(texts) + items[FACTORS] if FACTORS in items else escaped(texts)
+        data, sizes = joined(texts, "\t"), texts.str.len_bytes().to_numpy()
+    lengths = np.add.reduceat(sizes + 1, firsts, dtype=np.int64)
+    ends = lengths.cumsum()
+
+    refused = overfull(data, ends - lengths, ends)
     if FACTORS in items:
-        texts += items[FACTORS]
-    grouped = (
-        pl.LazyFrame({"group": groups.set_sorted(), ROW: items[ROW], BASKET: texts})
-        .group_by("group", maintain_order=True)
-        .agg(pl.first(ROW), BASKET)
-        .select("group", ROW, pl.col(BASKET).list.join("\t") + "\t")
-        .collect(engine="in-memory")
-    )
-    refused = overfull(grouped[BASKET])
-    if FACTORS in items:
-        refused |= _unsound_amounts(grouped[BASKET])
-    too_long = (items[ITEM].str.len_bytes() > MAX_ITEM_BYTES).arg_true()
-    places = grouped["group"].search_sorted(groups.gather(too_long))
-    for place, item in zip(places, items[ITEM].gather(too_long), strict=True):
-        refused[place] = pack([[item]]).refused[0]
-    return grouped.drop("group"), refused
+        refused |= check_amounts(data, ends - lengths, ends)
+    for item in too_long:
+        refused[int(firsts.searchsorted(item, "right")) - 1] = pack([[items[ITEM][item]]]).refused[
+            0
+        ]
+    return Baskets(data, lengths, items[ROW].to_numpy()[firsts].astype(np.int64), refused)
 
 
-def overfull(baskets: pl.Series) -> dict[int, str]:
+def overfull(data: bytes | Array, starts: Array, ends: Array) -> dict[int, str]:
     """By its place, the refusal of each packed basket that has too many distinct items."""
-    places = (baskets.str.len_bytes() > 2 * MAX_BASKET_ITEMS).arg_true()
-    refused = pack([unpack(basket.encode()) for basket in baskets.gather(places)]).refused
-    return {places[number]: why for number, why in refused.items()}
+    refused = {}
+    for place in np.flatnonzero(ends - starts > 2 * MAX_BASKET_ITEMS).tolist():
+        for why in pack([unpack(bytes(data[starts[place] : ends[place]]))]).refused.values():
+            refused[place] = why
+    return refused
 
 
 def escaped(texts: pl.Series) -> pl.Series:
     """Each text as it stands in a packed basket."""
-    data = joined(texts)
-    if b'"' in data or b"\\" in data or np.frombuffer(data, np.uint8).min(initial=255) < ord(" "):
-        return texts.str.replace_many(_ESCAPES)
-    return texts
+    return texts.str.replace_many(_ESCAPES) if _needs_escapes(joined(texts), tabs=0) else texts
 
 
 def joined(texts: pl.Series, after_each: str = "") -> bytes:
@@ -62,9 +71,6 @@ def joined(texts: pl.Series, after_each: str = "") -> bytes:
     return data + after_each.encode() if len(texts) else b""
 
 
-def _unsound_amounts(baskets: pl.Series) -> dict[int, str]:
-    from miner.panes.factors import check_amounts
-
-    lengths = baskets.str.len_bytes().to_numpy().astype(np.int64)
-    ends = lengths.cumsum()
-    return check_amounts(joined(baskets), ends - lengths, ends)
+def _needs_escapes(data: bytes, tabs: int) -> bool:
+    controls = np.count_nonzero(np.frombuffer(data, np.uint8) < ord(" "))
+    return bool(controls > tabs) or b'"' in data or b"\\" in data

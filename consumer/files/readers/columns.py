@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from consumer.batches.batch import Batch
+from consumer.batches.texts import Texts
 from consumer.errors import BadSettings
 from consumer.files.omissions import Omissions
 from consumer.files.options import ReadOptions
@@ -20,7 +21,7 @@ from miner.frames.cells import as_text
 from miner.frames.columns import BadRow, Columns
 from miner.frames.items import ITEM, ROW, items_of
 from miner.frames.layouts import settled
-from miner.frames.packing import BASKET, packed
+from miner.frames.packing import packed
 
 TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 NUMBER = re.compile(r"[\d.,+ -]+")
@@ -93,22 +94,23 @@ class ColumnReader:
     def _batch(self, frame: pl.DataFrame, columns: Columns) -> Batch:
         plan = self._plan
         items = items_of(frame, columns)
+        groups = rows = items[ROW]
         if columns.are_items:
-            lines = frame[LINE].gather(items[ROW])
-            items = items.with_columns(self._items.checked(items[ITEM], lines))
-        groups = items[ROW]
+            texts = self._items.checked(items[ITEM], lambda item: frame[LINE][rows[item]])
+            items = items.with_columns(texts)
         if columns.basket:
             labels = dict.fromkeys(filter(None, [columns.basket, *plan.times, plan.key, plan.id]))
-            changes = [frame[name].ne_missing(frame[name].shift()) for name in labels]
-            groups = pl.DataFrame(changes).max_horizontal().cum_sum().gather(groups)
-        baskets, refused = packed(items, groups)
+            runs = [frame[name].rle_id() for name in labels]
+            groups = sum(runs[1:], runs[0]).gather(rows)  # changes wherever any of them does
+        data, lengths, first_rows, refused = packed(items, groups)
         if not columns.basket:
-            self._omissions.skip("empty", frame.height - baskets.height)
+            self._omissions.skip("empty", frame.height - len(lengths))
 
-        firsts = frame[baskets[ROW]]
-        batch = Batch.of(as_texts(baskets[BASKET]), offsets=firsts[LINE].to_numpy(writable=True))
+        firsts = frame[first_rows]
+        lines = firsts[LINE].to_numpy(writable=True)
+        batch = Batch.of(Texts.end_to_end(data, lengths), offsets=lines)
         if columns.basket:
-            ids = self._ids.checked(as_text(firsts[columns.basket]), firsts[LINE])
+            ids = self._ids.checked(as_text(firsts[columns.basket]), firsts[LINE].item)
             batch.basket_ids = as_texts(ids)
         batch.keys = as_texts(as_text(firsts[plan.key])) if plan.key else None
         batch.ids = as_texts(as_text(firsts[plan.id])) if plan.id else None

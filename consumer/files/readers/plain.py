@@ -3,21 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator
 
-import numpy as np
 import polars as pl
 
 from consumer.batches.batch import Batch
+from consumer.batches.texts import Texts
 from consumer.files.omissions import Omissions
 from consumer.files.options import FileOptions
 from consumer.files.readers.doubts import refuse_other_layouts
 from consumer.files.readers.spelling import Spelling
-from consumer.files.series import as_texts
 from consumer.files.source import Block, File
 from consumer.files.tables.delimited import cells_of
-from consumer.files.tables.quoting import Rows
+from consumer.files.tables.quoting import one_a_line
 from consumer.files.tables.table import CELL, LINE, Table
 from miner.frames.items import ITEM, ROW
-from miner.frames.packing import BASKET, packed
+from miner.frames.packing import packed
 
 SPMF_COMMENT = re.compile(r"^[^\S\n]*[@#%].*", re.MULTILINE)
 SPMF_ITEM_NAME = re.compile(r"\s*@ITEM=([^=]+)=(.*\S)\s*")
@@ -57,7 +56,7 @@ def dat_batches(
             _refuse(file, Block(first, text), SPMF_OTHER_KIND, NOT_TRANSACTIONS)
         if "`" in text:
             _refuse(file, Block(first, text), re.compile("^```", re.MULTILINE), CODE_FENCE)
-        rows = Rows(text.encode(), np.arange(first, first + text.count("\n")))
+        rows = one_a_line(Block(first, text))
         cells = cells_of(rows, " ", quoted=False).drop_nulls()
         items = cells[CELL].replace(names) if names else cells[CELL]
         yield _batch(file, cells[LINE], items, omissions)
@@ -73,13 +72,13 @@ def row_batches(table: Table, options: FileOptions, omissions: Omissions) -> Ite
     refuse_other_layouts(file, rows, options)
     spelling = Spelling(file, options.whole_numbers, omissions)
     for cells in table.cells(after=rows[0].line if options.header and rows else 0):
-        cells = cells.with_columns(pl.col(CELL).str.strip_chars()).filter(pl.col(CELL) != "")
-        yield _batch(file, cells[LINE], spelling.checked(cells[CELL], cells[LINE]), omissions)
+        cells = cells.drop_nulls()
+        yield _batch(file, cells[LINE], spelling.checked(cells[CELL], cells[LINE].item), omissions)
 
 
 def _batch(file: File, lines: pl.Series, items: pl.Series, omissions: Omissions) -> Batch:
-    baskets, refused = packed(pl.DataFrame({ROW: lines, ITEM: items}), lines)
-    batch = Batch.of(as_texts(baskets[BASKET]), offsets=baskets[ROW].to_numpy(writable=True))
+    data, lengths, rows, refused = packed(pl.DataFrame({ROW: lines, ITEM: items}), lines)
+    batch = Batch.of(Texts.end_to_end(data, lengths), offsets=rows)
     return omissions.without(file, batch, refused)
 
 

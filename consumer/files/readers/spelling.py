@@ -1,6 +1,7 @@
 """Items and ids that a spreadsheet, pandas or a word processor has spelt differently."""
 
 import unicodedata
+from collections.abc import Callable
 
 import polars as pl
 
@@ -24,7 +25,7 @@ class Spelling:
         self._omissions = omissions
         self._are_whole: bool | None = None
 
-    def checked(self, texts: pl.Series, lines: pl.Series) -> pl.Series:
+    def checked(self, texts: pl.Series, line_of: Callable[[int], int]) -> pl.Series:
         """The texts, with 12.0 as 12 where that is certain or was asked for."""
         if self._are_whole is None and len(texts):
             sample = texts.head(SAMPLE_CELLS)
@@ -35,7 +36,7 @@ class Spelling:
         data = joined(texts, "\t")
         if b"+" in data and len(rows := texts.str.contains(SHORTENED).arg_true()):
             raise self._file.fault(
-                lines[rows[0]],
+                line_of(rows[0]),
                 f"{texts[rows[0]]} is how a spreadsheet shortens a long number, and its digits are "
                 "lost: export that column as text, or pass --no-whole-numbers to read it as it is",
             )
@@ -46,7 +47,7 @@ class Spelling:
             return plain
         if len(rows := ((plain != texts) & plain.is_in(texts.implode())).arg_true()):
             raise self._file.fault(
-                lines[rows[0]],
+                line_of(rows[0]),
                 f"the file has both {texts[rows[0]]} and {plain[rows[0]]}: pass --whole-numbers "
                 "if they are the same, or --no-whole-numbers if not",
             )

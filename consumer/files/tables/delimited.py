@@ -11,9 +11,10 @@ import polars as pl
 
 from consumer.files.source import Block, File
 from consumer.files.tables.quoting import NEWLINE, Rows, are_unquoted, strict_rows
-from consumer.files.tables.table import CELL, LINE, SAMPLE_ROWS, Header, Row, Table
+from consumer.files.tables.table import CELL, LINE, SAMPLE_ROWS, Header, Row, Table, trimmed
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas"}
+PADDING = b' \t\v\f"'
 QUOTED = re.compile(r'"[^"]*"')
 EXCEL_DELIMITER_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 
@@ -65,7 +66,7 @@ class CsvTable(Table):
                 )
 
     def cells(self, after: int = 0) -> Iterator[pl.DataFrame]:
-        return (self._restored(cells_of(rows, self._byte)) for rows in self._rows(after))
+        return (self._tidied(cells_of(rows, self._byte), rows) for rows in self._rows(after))
 
     def _columns(self, header: Header, places: Sequence[int]) -> Iterator[pl.DataFrame]:
         for rows in self._rows(header.line):
@@ -75,7 +76,7 @@ class CsvTable(Table):
                 self._refuse_excess(rows, len(header.cells))
                 frame = _read(rows.data, self._byte, len(header.cells), cut=True)
             chosen = frame.select(pl.Series(LINE, rows.lines), *map(str, places))
-            yield self._restored(chosen)
+            yield self._tidied(chosen, rows)
 
     def _refuse_excess(self, rows: Rows, width: int) -> None:
         cells = cells_of(rows, self._byte).with_columns(size=pl.len().over(LINE))
@@ -98,11 +99,13 @@ class CsvTable(Table):
         )
         return strict_rows(self.file, blocks, self._byte)
 
-    def _restored(self, frame: pl.DataFrame) -> pl.DataFrame:
-        if self._byte == self._delimiter:
-            return frame
-        texts = pl.col(pl.String)
-        return frame.with_columns(texts.str.replace_all(self._byte, self._delimiter, literal=True))
+    def _tidied(self, frame: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+        if self._byte != self._delimiter:
+            restored = pl.col(pl.String).str.replace_all(self._byte, self._delimiter, literal=True)
+            frame = frame.with_columns(restored)
+        marks = PADDING.replace(self._byte.encode(), b"")
+        is_bare = rows.data.isascii() and not any(mark in rows.data for mark in marks)
+        return frame if is_bare else trimmed(frame)
 
     def _use(self, delimiter: str) -> None:
         self._delimiter = delimiter

@@ -7,7 +7,7 @@ import polars as pl
 
 from consumer.errors import BadSettings
 from consumer.files.source import BadFile, File
-from consumer.files.tables.table import CELL, LINE, SAMPLE_ROWS, Header, Row, Table, folded
+from consumer.files.tables.table import CELL, LINE, SAMPLE_ROWS, Header, Row, Table, folded, trimmed
 
 # A cell with only a time comes with Excel's day zero, and one with only a date with midnight.
 HALF_OF_A_MOMENT = r"^1899-12-3[01] (\d\d:)|^(\d{4}-\d\d-\d\d) 00:00:00$"
@@ -23,11 +23,13 @@ class ExcelTable(Table):
             column.cast(pl.String).str.replace(HALF_OF_A_MOMENT, "$1$2").alias(str(place))
             for place, column in enumerate(grid)
         )
-        self._grid = pl.DataFrame(texts).select(pl.int_range(1, pl.len() + 1).alias(LINE), pl.all())
+        self._grid = trimmed(pl.DataFrame(texts)).select(
+            pl.int_range(1, pl.len() + 1).alias(LINE), pl.all()
+        )
 
     def sample(self) -> list[Row]:
         rows = (
-            Row(line, [(cell or "").strip() for cell in cells])
+            Row(line, [cell or "" for cell in cells])
             for line, *cells in self._grid.head(SAMPLE_ROWS).rows()
         )
         return [row for row in rows if row.filled]

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from consumer.files.source import BadFile, File
-from consumer.files.tables.table import LINE, Header, Row, Table
+from consumer.files.tables.table import LINE, Header, Row, Table, trimmed
 
 BLOCK_CELLS = 1_000_000
 
@@ -40,7 +40,7 @@ class ParquetTable(Table):
         first = 1
         with self._reading():
             for frame in chosen.collect_batches(chunk_size=BLOCK_CELLS // max(len(places), 2)):
-                frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
+                frame = trimmed(frame.cast({pl.Categorical: pl.String, pl.Enum: pl.String}))
                 yield frame.select(pl.int_range(first, first + len(frame)).alias(LINE), pl.all())
                 first += len(frame)
                 self.file.show(f"reading {self.file.name}: row {first - 1:,}")

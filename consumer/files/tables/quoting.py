@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from consumer.files.source import Block, File
+from consumer.files.source import Block, File, count_lines
 
 NEWLINE, QUOTE = b'\n"'
 LONGEST_OPEN_ROW = 1024 * 1024
@@ -29,7 +29,7 @@ def strict_rows(file: File, blocks: Iterable[Block], delimiter: str) -> Iterator
     for block in blocks:
         first, text = Block(carried.first, carried.text + block.text) if carried.text else block
         if '"' not in text:
-            yield Rows(text.encode(), np.arange(first, first + text.count("\n")))
+            yield one_a_line(Block(first, text))
             continue
         if not _is_strict(text, delimiter):
             text = _made_strict(file, Block(first, text), delimiter)
@@ -45,6 +45,11 @@ def strict_rows(file: File, blocks: Iterable[Block], delimiter: str) -> Iterator
             break
     if carried.text:
         raise file.fault(carried.first, UNCLOSED)
+
+
+def one_a_line(block: Block) -> Rows:
+    data = block.text.encode()
+    return Rows(data, np.arange(block.first, block.first + count_lines(data)))
 
 
 def are_unquoted(data: NDArray[np.uint8], places: NDArray[np.intp]) -> NDArray[np.bool_]:

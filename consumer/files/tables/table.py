@@ -47,22 +47,19 @@ class Table(ABC):
 
     @abstractmethod
     def cells(self, after: int = 0) -> Iterator[pl.DataFrame]:
-        """`LINE` and `CELL`, untrimmed, for each cell below the row that starts on line `after`."""
+        """`LINE` and `CELL`, `trimmed`, for each cell below the row that starts on line `after`."""
 
     @abstractmethod
     def _columns(self, header: Header, places: Sequence[int]) -> Iterator[pl.DataFrame]:
-        """`LINE`, and the columns at these distinct places, each under its place's number."""
+        """`LINE`, and the columns at these places, `trimmed`, each under its place's number."""
 
     def columns(self, header: Header, places: Sequence[int]) -> Iterator[pl.DataFrame]:
-        """`LINE` and these columns under their headers, trimmed, and null where they are blank.
+        """`LINE` and these columns under their headers, `trimmed`.
 
         Where exports were joined end to end, their headers are left out.
         """
         names = {str(place): header.cells[place] for place in places}
-        texts = pl.col(pl.String)
         for frame in self._columns(header, list(map(int, names))):
-            frame = frame.with_columns(texts.str.strip_chars())
-            frame = frame.with_columns(pl.when(texts != "").then(texts))
             if not self.file.binary:
                 is_header = [pl.col(place).eq_missing(name) for place, name in names.items()]
                 if frame.select(is_header[0].any()).item():
@@ -100,6 +97,14 @@ class Table(ABC):
 
     def _described(self, header: Row) -> str:
         return f"it has {', '.join(header.filled)[:400]!r}"
+
+
+def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
+    """With no space around any text, and null for a blank one."""
+    texts = pl.col(pl.String)
+    return frame.with_columns(texts.str.strip_chars()).with_columns(
+        pl.when(texts != "").then(texts)
+    )
 
 
 def folded(name: str) -> str:
