@@ -6,6 +6,7 @@ Names that need numba load on first use, so that a program which only builds a `
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from miner.catalog import Catalog
 from miner.conditions.condition import Condition
 from miner.errors import BadQuery, Cancelled, LimitExceeded
 from miner.limits import MAX_BASKET_ITEMS, MAX_ITEM_BYTES
@@ -29,6 +30,7 @@ __all__ = [
     "MAX_ITEM_BYTES",
     "BadQuery",
     "Cancelled",
+    "Catalog",
     "Cause",
     "Condition",
     "Kind",

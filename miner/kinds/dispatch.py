@@ -5,10 +5,13 @@ from itertools import chain
 import numpy as np
 
 from miner.errors import BadQuery
+from miner.kinds.complete import mine_complete
 from miner.kinds.contrast import mine_contrast
 from miner.kinds.counted import mine_counted
 from miner.kinds.examples import examples_of
+from miner.kinds.partners import mine_partners
 from miner.kinds.rules import mine_rules
+from miner.kinds.utility import mine_utility
 from miner.kinds.weighted import mine_weighted
 from miner.query import Query
 from miner.results.columns import Columns, Reader, take
@@ -38,6 +41,12 @@ def _rows(query: Query, selection: Selection, hints: Hints, weights: Weights | N
             return mine_weighted(query, scope, hints, weights)
         case "rules":
             return mine_rules(query, scope)
+        case "partners":
+            return mine_partners(query, scope)
+        case "complete":
+            return mine_complete(query, scope)
+        case "utility":
+            return mine_utility(query, scope, selection.original)
         case "contrast":
             return mine_contrast(query, selection)
         case _:

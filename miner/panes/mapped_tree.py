@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -29,10 +30,11 @@ class MappedTree:
     The addresses in `stretches` are good for as long as this object lives.
     """
 
-    __slots__ = ("baskets", "longest", "nbytes", "numbers", "stretches", "tree", "widest")
+    __slots__ = ("baskets", "index", "longest", "nbytes", "numbers", "stretches", "tree", "widest")
 
     def __init__(self, tree: PaneTree, numbers: Array) -> None:
         self.tree, self.numbers = tree, numbers
+        self.index: Any = None  # kept here by the first `complete` query that reads the tree
         self.baskets, self.longest = len(tree), tree.longest
         paths, nodes, items = (address_of(array) for array in (tree.paths, tree.nodes, numbers))
         width, self.widest = tree.nodes.itemsize, 0
