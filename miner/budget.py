@@ -85,6 +85,8 @@ class Budget:
             advice.append("lower max_length")
         if query.min_length > 1:
             advice.append("lower min_length")
+        if query.kind == "rules" and query.min_improvement is None:
+            advice.append("set min_improvement")
         advice += [f"lower {field}" for field in ("per_item", "examples") if getattr(query, field)]
         if (is_answer or query.kind in _PRUNED_BY_TOP_K) and query.limit != 1:
             advice.append("lower top_k" if query.limit else "set top_k")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from miner.kinds.rules import rounding_errors
+from miner.kinds.rules.fractions import rounding_errors
 from miner.panes.baskets import pack
 from miner.panes.tree import PaneTree
 from miner.query import Query
@@ -19,4 +19,6 @@ def load_kernels() -> None:
     window.mine(Query(kind="closed", top_k=1, where="a > 1 OR has('a')", examples=1))
     window.mine(Query(kind="weighted", top_k=3), {"a": 1, "b": 2})
     window.mine(Query(kind="rules", min_count=1, include=("a",))).identities()
+    window.mine(Query(kind="rules", min_count=1, min_improvement=0))
+    window.mine(Query(kind="contrast", min_count=1, target=("a",)))
     rounding_errors(np.ones(1, np.int64), np.ones(1, np.int64), np.ones(1))

@@ -31,7 +31,8 @@ class Sequences(NamedTuple):
         """The items of all the sequences, end to end."""
         ends = self.lengths.cumsum(dtype=np.int64)
         offsets = np.repeat(self.starts - (ends - self.lengths), self.lengths)
-        return self.items.take(offsets + np.arange(len(offsets)))
+        items: Array = self.items.take(offsets + np.arange(len(offsets)))
+        return items
 
     def take(self, chosen: Array) -> "Sequences":
         return Sequences(self.items, self.starts.take(chosen), self.lengths.take(chosen))

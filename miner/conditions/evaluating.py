@@ -29,7 +29,7 @@ def evaluate(
     basket's number of items.
     """
     tests = [test for test in dict.fromkeys(tests_in(root)) if not isinstance(test, SizeTest)]
-    decided = {}
+    decided: dict[Node, tuple[Array, np.int64]] = {}
     for first in range(0, len(tests), _TESTS_A_PASS):
         some = tests[first : first + _TESTS_A_PASS]
         bits = {test: np.int64(1) << place for place, test in enumerate(some)}

@@ -74,7 +74,8 @@ class Matcher:
     def _with_text(self, field: str, accepts: Callable[[str], object]) -> Array:
         numbers, start = self.of_field(field), len(field) + 1
         values = [item[start:] for item in unpack(self._vocabulary.packed(numbers))]
-        return numbers[np.fromiter(map(accepts, values), bool, len(values))]
+        accepted: Array = numbers[np.fromiter(map(accepts, values), bool, len(values))]
+        return accepted
 
 
 def _prefix(field: str) -> Array:

@@ -10,7 +10,7 @@ from miner.kinds.contrast import mine_contrast
 from miner.kinds.counted import mine_counted
 from miner.kinds.examples import examples_of
 from miner.kinds.partners import mine_partners
-from miner.kinds.rules import mine_rules
+from miner.kinds.rules.ranking import mine_rules
 from miner.kinds.utility import mine_utility
 from miner.kinds.weighted import mine_weighted
 from miner.query import Query

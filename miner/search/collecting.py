@@ -43,9 +43,19 @@ class Collector:
 
 
 class EvidenceCollector(Collector):
-    """Keeps every pattern, for the further counts and tests that rules and contrasts need."""
+    """Keeps every pattern, for the further counts and tests that rules and contrasts need.
+
+    It has enough once it holds more than `most`.
+    """
 
     _growth = 3
+
+    def __init__(self, floor: float, budget: Budget, most: float = math.inf) -> None:
+        super().__init__(floor, budget)
+        self._most = most
+
+    def has_enough(self) -> bool:
+        return self.patterns > self._most
 
 
 class AnswerCollector(Collector):

@@ -34,6 +34,10 @@ class Found(NamedTuple):
     scores: Array
     numbers: Array  # the window's, in the order of the items' names
 
+    def take(self, chosen: Array) -> "Found":
+        counts, scores = self.counts.take(chosen), self.scores.take(chosen)
+        return Found(self.patterns.take(chosen), counts, scores, self.numbers)
+
 
 def merged(blocks: Sequence[PatternBlock], floor: float) -> tuple[Sequences, Array, Array]:
     """The patterns that score `floor` or more, with their counts and scores."""

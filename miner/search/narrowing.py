@@ -27,6 +27,13 @@ def union(scope: Scope, bits: Array) -> Array:
     return unite(scope.forest.stretches, scope.forest.longest, bits, scope.budget)
 
 
+def baskets_by_size(scope: Scope) -> Array:
+    """How many baskets have no items, one item, and so on. Items that are left out don't count."""
+    forest, is_kept = scope.forest, np.minimum(scope.counts, 1)
+    sizes = unite(forest.stretches, forest.longest, is_kept, scope.budget, adds=True)
+    return np.bincount(sizes, repeats(scope)).astype(np.int64)
+
+
 def meeting(scope: Scope, condition: Condition) -> Array:
     """Whether each path meets the condition. Items that the scope leaves out count too."""
 

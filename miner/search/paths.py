@@ -58,14 +58,14 @@ def count_baskets(stretches: Array, longest: int, items: int, budget: Budget) ->
     return sum(counts[1:], counts[0]), sum(baskets)
 
 
-def unite(stretches: Array, longest: int, bits: Array, budget: Budget) -> Array:
-    """For each path, the OR of its items' bits. `bits` has an int64 for each item."""
+def unite(stretches: Array, longest: int, bits: Array, budget: Budget, adds: bool = False) -> Array:
+    """For each path, the OR of its items' `bits`, which are int64; with `adds`, their sum."""
 
     def unite_part(part: Array) -> Array:
         united, at = np.empty(part["path_count"].sum(), np.int64), 0
         prefixes = np.zeros(longest + 1, np.int64)
         for some in in_slices(part, budget):
-            at = _unite(some, bits, prefixes, united, at)
+            at = _unite(some, bits, adds, prefixes, united, at)
         return united
 
     return np.concatenate(_on_threads(unite_part, stretches, budget))
@@ -115,14 +115,17 @@ def _count(stretches: Array, path: Array, counts: Array) -> int:
 
 
 @kernel
-def _unite(stretches: Array, bits: Array, prefixes: Array, united: Array, number: int) -> int:
-    """`prefixes[n]` is the OR of the path's first n items. Returns the next path's number."""
+def _unite(
+    stretches: Array, bits: Array, adds: bool, prefixes: Array, united: Array, number: int
+) -> int:
+    """`prefixes[n]` is the value of the path's first n items. Returns the next path's number."""
     for stretch in stretches:
         numbers, at = array_at(stretch.numbers, stretch.item_count, np.uint32), 0
         for step in array_at(stretch.paths, stretch.path_count, PATH):
             word = prefixes[step.shared]
             for fresh in range(step.fresh):
-                word |= bits[numbers[node_at(stretch, at + fresh)]]
+                own = bits[numbers[node_at(stretch, at + fresh)]]
+                word = word + own if adds else word | own
                 prefixes[step.shared + fresh + 1] = word
             united[number] = word
             at, number = at + step.fresh, number + 1

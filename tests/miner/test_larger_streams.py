@@ -67,7 +67,8 @@ def check_stream(shape, kind, seed, pane_sizes=(1, 63, 64, 65, 300, 700)):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_window_matches_the_oracle(shape, kind):
-    assert sum(check_stream(shape, kind, seed) for seed in range(2)) > 0
+    seeds = range(4 if kind == "contrast" else 2)  # most contrasts are empty
+    assert sum(check_stream(shape, kind, seed) for seed in seeds) > 0
 
 
 @pytest.mark.parametrize("kind", KINDS)

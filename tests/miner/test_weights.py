@@ -1,3 +1,5 @@
+import weakref
+
 import pytest
 
 from miner import Query, Weights
@@ -83,3 +85,11 @@ def test_thresholds_and_ties_are_exact_at_any_scale(weights, threshold):
     assert_right(snapshot, panes, {"kind": "weighted", "min_weighted_count": threshold}, weights)
     for k in range(1, 17):
         assert_right(snapshot, panes, {"kind": "weighted", "top_k": k}, weights)
+
+
+def test_a_window_keeps_no_table_of_weights_alive():
+    tree, weights = tree_of([["a"]]), Weights({"a": 2})
+    tree.mine(TOP, weights)
+    reference = weakref.ref(weights)
+    del weights
+    assert reference() is None

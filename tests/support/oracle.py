@@ -5,33 +5,72 @@ that no superset of a pattern is in more baskets than the pattern.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from functools import cache
+from itertools import combinations
 
 import pytest
 
-SIGNIFICANCE = 0.05
+SIGNIFICANCE = Fraction(1, 20)
 CONTRAST_MAX_LENGTH = 4
 
 
-def answer(panes, query, weights=None, default_weight=None):
-    """The patterns of the result message for a window of these panes, oldest first."""
+def answer(panes, query, weights=None, default_weight=None, times=None, catalog=None):
+    """The patterns of the result message for a window of these panes, oldest first.
+
+    A condition must come from `tests.support.conditions`, which knows what it means.
+    """
     query = {field: value for field, value in query.items() if value is not None}
-    panes = [[basket for basket in map(as_basket, pane) if basket] for pane in panes]
-    panes = panes[-query["last_panes"] :] if "last_panes" in query else panes
+    sides = [Baskets([mined for _, mined in side]) for side in select(panes, query, times, catalog)]
     if query["kind"] == "contrast":
-        patterns = _contrast(panes, query)
+        patterns = _contrast(*sides, query)
+    elif query["kind"] == "weighted":
+        patterns = _weighted(*sides, query, weights or {}, default_weight)
+    elif query["kind"] == "rules":
+        patterns = _rules(*sides, query)
     else:
-        window = Baskets([basket for pane in panes for basket in pane], query.get("exclude", ()))
-        if query["kind"] == "weighted":
-            patterns = _weighted(window, query, weights or {}, default_weight)
-        elif query["kind"] == "rules":
-            patterns = _rules(window, query)
-        else:
-            patterns = _by_count(window, query)
+        patterns = _by_count(*sides, query)
     return patterns[: query.get("top_k")]
+
+
+def chosen_panes(panes, query, times=None):
+    """Their positions."""
+    since, until = (query.get(end) and query[end].timestamp() * 1000 for end in ("since", "until"))
+    chosen = [
+        position
+        for position in range(len(panes))
+        if (not since or times[position][1] > since) and (not until or times[position][0] < until)
+    ]
+    return chosen[-query["last_panes"] :] if query.get("last_panes") else chosen
+
+
+def select(panes, query, times=None, catalog=None):
+    """One side, or the target and the baseline. Each lists baskets as (whole, as mined)."""
+    target, target_where = as_basket(query.get("target", ())), query.get("target_where")
+    exclude, fields = as_basket(query.get("exclude", ())), set(query.get("exclude_fields", ()))
+    named = target_where.items if target_where else set()
+    prefixes = tuple(f"{field}=" for field in fields.union(getattr(target_where, "fields", ())))
+    group_of = catalog[query["by"]] if query.get("by") else {}
+
+    def meets(field, basket):
+        return not query.get(field) or query[field].meets(basket)
+
+    targets, others = [], []
+    for age, position in enumerate(reversed(chosen_panes(panes, query, times))):
+        for basket in filter(None, map(as_basket, panes[position])):
+            items = (item for item in basket - exclude - named if not item.startswith(prefixes))
+            mined = {group_of.get(item, item) for item in items} - exclude
+            if not meets("where", basket):
+                continue
+            if target or target_where:
+                is_target = target <= mined and meets("target_where", basket)
+            else:
+                is_target = age < (query.get("recent_panes") or math.inf)
+            if is_target or meets("baseline_where", basket):
+                (targets if is_target else others).append((basket, mined - target))
+    return (targets, others) if query["kind"] == "contrast" else (targets,)
 
 
 def assert_same(patterns, expected):
@@ -65,29 +104,29 @@ def as_typed(number):
 class Baskets:
     """Some baskets, as the set of basket numbers (the bits of an integer) of each item."""
 
-    def __init__(self, baskets, without=()):
+    def __init__(self, baskets):
         self.size = len(baskets)
-        self.holders = defaultdict(int)
-        without = as_basket(without)
+        self.lengths = Counter(map(len, baskets))
+        self.tids = defaultdict(int)
         for number, basket in enumerate(baskets):
-            for item in basket - without:
-                self.holders[item] |= 1 << number
+            for item in basket:
+                self.tids[item] |= 1 << number
 
     def count(self, pattern):
-        holders = (1 << self.size) - 1
+        tids = (1 << self.size) - 1
         for item in pattern:
-            holders &= self.holders.get(item, 0)
-        return holders.bit_count()
+            tids &= self.tids.get(item, 0)
+        return tids.bit_count()
 
     def counts(self, least, max_length=math.inf):
         """Every pattern in at least `least` baskets, with its count."""
         found = {}
-        branches = [((), (1 << self.size) - 1, sorted(self.holders))]
+        branches = [((), (1 << self.size) - 1, sorted(self.tids))]
         while branches:
-            prefix, holders, items = branches.pop()
-            items = [item for item in items if (holders & self.holders[item]).bit_count() >= least]
+            prefix, tids, items = branches.pop()
+            items = [item for item in items if (tids & self.tids[item]).bit_count() >= least]
             for place, item in enumerate(items):
-                pattern, both = (*prefix, item), holders & self.holders[item]
+                pattern, both = (*prefix, item), tids & self.tids[item]
                 found[pattern] = both.bit_count()
                 if len(pattern) < max_length:
                     branches.append((pattern, both, items[place + 1 :]))
@@ -133,7 +172,7 @@ def _by_count(window, query):
 
 def _weighted(window, query, weights, default):
     weights = {str(item): weight for item, weight in weights.items()}
-    known = {item: weights.get(item, default) for item in window.holders}
+    known = {item: weights.get(item, default) for item in window.tids}
     known = {item: as_typed(weight) for item, weight in known.items() if weight is not None}
     threshold = max(
         as_typed(query.get("min_weighted_count", 0)),
@@ -159,12 +198,26 @@ def _rules(window, query):
     counts = window.counts(_least_count(query, window.size), query.get("max_length", math.inf))
     min_confidence = as_typed(query.get("min_confidence", 0))
     min_lift = as_typed(query.get("min_lift", 0))
+
+    def is_wanted(consequent):
+        return not query.get("consequents") or consequent in as_basket(query["consequents"])
+
+    def improves(antecedent, consequent, confidence):
+        return "min_improvement" not in query or all(
+            confidence - Fraction(window.count((*fewer, consequent)), window.count(fewer))
+            > as_typed(query["min_improvement"])
+            for length in range(len(antecedent))
+            for fewer in combinations(antecedent, length)
+        )
+
     scored = []
     for pattern, count in _wanted(counts, query).items():
         for consequent, antecedent in _splits(pattern) if len(pattern) > 1 else ():
             confidence = Fraction(count, counts[antecedent])
             lift = confidence * window.size / counts[(consequent,)]
-            if confidence >= min_confidence and lift >= min_lift:
+            if confidence < min_confidence or lift < min_lift:
+                continue
+            if is_wanted(consequent) and improves(antecedent, consequent, confidence):
                 scored.append((-lift, -count, antecedent, consequent, confidence))
     return [
         {
@@ -179,35 +232,25 @@ def _rules(window, query):
     ]
 
 
-def _sides(panes, query):
-    marks = as_basket(query.get("target", ()))
-    if marks:
-        baskets = [basket for pane in panes for basket in pane]
-        target = [basket for basket in baskets if marks <= basket]
-        baseline = [basket for basket in baskets if not marks <= basket]
-    else:
-        target = [basket for pane in panes[-query["recent_panes"] :] for basket in pane]
-        baseline = [basket for pane in panes[: -query["recent_panes"]] for basket in pane]
-    without = [*marks, *query.get("exclude", ())]
-    return Baskets(target, without), Baskets(baseline, without)
-
-
-def _contrast(panes, query):
-    target, baseline = _sides(panes, query)
+def _contrast(target, baseline, query):
+    more, less = (baseline, target) if query.get("direction") == "falling" else (target, baseline)
     longest = query.get("max_length", CONTRAST_MAX_LENGTH)
-    tested = _wanted(target.counts(_least_count(query, target.size), longest), query)
+    tested = _wanted(more.counts(_least_count(query, more.size), longest), query)
 
-    def adds_something(count, baseline_count, others):
-        in_target, in_baseline = target.count(others), baseline.count(others)
-        if count * in_baseline <= baseline_count * in_target:
-            return False
-        g = g_statistic(count, in_target, baseline_count, in_baseline)
-        return math.erfc(math.sqrt(g / 2)) <= SIGNIFICANCE / len(tested)
+    @cache
+    def occurrences(length):
+        lengths = more.lengths + less.lengths
+        return sum(baskets * math.comb(size, length) for size, baskets in lengths.items())
+
+    def adds_something(pattern, others):
+        table = more.count(pattern), more.count(others), less.count(pattern), less.count(others)
+        share = Fraction(table[0] + table[2], occurrences(len(pattern)) * 2 ** len(pattern))
+        return table[0] * table[3] > table[2] * table[1] and fisher(*table) <= SIGNIFICANCE * share
 
     scored = []
-    for pattern, count in tested.items():
-        baseline_count = baseline.count(pattern)
-        if all(adds_something(count, baseline_count, others) for _, others in _splits(pattern)):
+    for pattern in tested:
+        if all(adds_something(pattern, others) for _, others in _splits(pattern)):
+            count, baseline_count = target.count(pattern), baseline.count(pattern)
             g = g_statistic(count, target.size, baseline_count, baseline.size)
             scored.append((-g, pattern, count, baseline_count))
     return [
@@ -220,6 +263,16 @@ def _contrast(panes, query):
         }
         for g, pattern, count, others in sorted(scored)
     ]
+
+
+def fisher(hits, size, other_hits, other_size):
+    """The chance that the first sample gets this many of all the hits, or more."""
+    both = hits + other_hits
+    term, ways = math.comb(size, hits) * math.comb(other_size, other_hits), 0
+    for own in range(hits, min(size, both) + 1):
+        ways += term
+        term = term * (size - own) * (both - own) // ((own + 1) * (other_size - both + own + 1))
+    return Fraction(ways, math.comb(size + other_size, both))
 
 
 def g_statistic(hits, size, other_hits, other_size):
