@@ -1,7 +1,7 @@
 """Topic administration, behind one seam: the demo's embedded broker answers no admin call."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,15 +25,18 @@ from confluent_kafka.cimpl import NewPartitions, NewTopic
 from consumer.errors import Outage
 from consumer.kafka.clients import Clients
 from consumer.kafka.errors import explain, explained
+from consumer.kafka.topic_ids import NO_TOPIC_ID
 
 log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 5.0
 REFRESH_SECONDS = 1.0
 PREFERRED_REPLICAS = 3  # a broker's own default is often one, which a lost disk would take with it
-NO_TOPIC_ID = "AAAAAAAAAAAAAAAAAAAAAA"  # all zeros, in base 64
 ESSENTIAL = "cleanup.policy"
 REFUSED = {KafkaError.INVALID_CONFIG, KafkaError.POLICY_VIOLATION}
+
+Place = tuple[str, int]
+"""A topic, and one of its partitions."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,6 @@ class Topic:
     """Differs between a topic and its recreated namesake. None if the broker gives no ids."""
     partitions: int
     replicas: int = field(default=1, compare=False)
-
-
-def ids_differ(earlier: str | None, later: str | None) -> bool:
-    """Whether two topic ids show that a topic was recreated. An unknown id shows nothing."""
-    return earlier != later and not {earlier, later} & {None, NO_TOPIC_ID}
 
 
 class Admin(Protocol):
@@ -127,13 +125,21 @@ class KafkaAdmin:
         return len(found.members) if found else 0
 
     def end_offset(self, topic: str, partition: int, level: IsolationLevel) -> int:
+        return self.end_offsets([(topic, partition)], level)[topic, partition]
+
+    def end_offsets(self, places: Iterable[Place], level: IsolationLevel) -> dict[Place, int]:
+        """At read_committed, a partition ends where its oldest open transaction starts."""
         latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+        if not (wanted := {TopicPartition(*place): latest for place in places}):
+            return {}
         asked = self._client.list_offsets(
-            {TopicPartition(topic, partition): latest},
-            isolation_level=level,
-            request_timeout=TIMEOUT_SECONDS,
+            wanted, isolation_level=level, request_timeout=TIMEOUT_SECONDS
         )
-        return int(self._wait(asked, f"find the end of the topic {topic}", topic).offset)
+        ends = {}
+        for at, answer in asked.items():
+            found = self._wait({at: answer}, f"find the end of the topic {at.topic}", at.topic)
+            ends[at.topic, at.partition] = int(found.offset)
+        return ends
 
     def _create_as_allowed(
         self, topic: str, partitions: int, replicas: int, config: Mapping[str, str]

@@ -5,8 +5,9 @@ from confluent_kafka import Uuid
 from confluent_kafka.admin import TopicDescription
 
 from consumer.errors import Failure
-from consumer.kafka.admin import NO_TOPIC_ID, KafkaAdmin, ids_differ
+from consumer.kafka.admin import KafkaAdmin
 from consumer.kafka.clients import Clients
+from consumer.kafka.topic_ids import NO_TOPIC_ID, ids_differ
 from consumer.kafka.topics import prepare_topics, require_input, shard_count
 from consumer.settings import load_settings
 from tests.support.deployment import Deployment
