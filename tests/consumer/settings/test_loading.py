@@ -88,7 +88,7 @@ def test_the_variables_that_kubernetes_adds_are_ignored(load):
         ("window.panes = 0", "window.panes: Input should be greater than or equal to 1"),
         ("window.panes = ", "is not valid TOML: Invalid value (at"),
         ('[kafka]\n"a.b" = 1\na.b = 2', "kafka.a.b is set twice"),
-        ('input.items = "$..sku"', "input.items: the step ..['sku'] of $..sku is not supported"),
+        ('input.items = "$..sku"', "input.items: the step ..sku of $..sku is not supported"),
         ('input.items = "$.lines["', "input.items: $.lines[ is not a JSONPath"),
         ('input.time = "$.at[*]"', "input.time: $.at[*] can match several values"),
         ('input.basket_id = "key"', "set both basket_id and basket_gap_seconds"),

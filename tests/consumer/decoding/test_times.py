@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from consumer.reading.times import TimeReader
+from consumer.decoding.times import TimeReader
 
 NOON = 1_714_564_800_000  # 2024-05-01T12:00:00Z
 

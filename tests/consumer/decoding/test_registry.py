@@ -3,10 +3,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from consumer.decoding.decoder import Decoder
 from consumer.errors import BadSettings, Outage
-from consumer.reading.decoder import Decoder
 from consumer.settings import InputSettings
-from miner import unpack
+from tests.support.decoding import outcomes, refused
 from tests.support.processes import free_port
 from tests.support.registry import AVRO_ID, JSON_ID, Registry
 
@@ -25,7 +25,7 @@ def registry():
 def decoder(format, url, properties=None, **shape):
     shape = shape or {"items": "$.lines[*].sku"}
     registry = {"url": url, **(properties or {})}
-    return Decoder(InputSettings(format=format, registry=registry, **shape), "orders")
+    return Decoder(InputSettings(format=format, registry=registry, **shape), "orders", warn=False)
 
 
 @both_formats
@@ -34,10 +34,10 @@ def test_bad_records_are_unreadable_and_a_schema_is_fetched_once(registry, forma
     unknown_schema = good[:4] + b"\x63" + good[5:]
     values = [good, b'["plain json"]', good[:-3], unknown_schema, b"", None, good]
     decoded = decoder(format, registry.url).decode(values)
-    assert [unpack(basket) for basket in decoded.baskets[::6]] == [["tea"], ["tea"]]
-    assert (list(decoded.unreadable), decoded.skipped) == ([1, 2, 3, 4], {5: "tombstone"})
-    assert "Schema not found" in decoded.unreadable[3]
-    assert len(registry.requests) == 2
+    assert outcomes(decoded)[::6] == [["tea"], ["tea"]]
+    assert (list(refused(decoded)), outcomes(decoded)[5]) == ([1, 2, 3, 4], "tombstone")
+    assert "Schema not found" in refused(decoded)[3]
+    assert len(registry.requests) == 3  # the unknown one is also asked for with no subject
 
 
 @both_formats
@@ -56,7 +56,7 @@ def test_a_failing_registry_is_an_outage_and_loses_no_record(registry, format, s
     with pytest.raises(Outage, match="Schema Registry"):
         reader.decode(values)
     registry.failure = None
-    assert unpack(reader.decode(values).baskets[0]) == ["tea"]
+    assert outcomes(reader.decode(values)) == [["tea"]]
 
 
 def test_an_unreachable_registry_is_an_outage_that_shows_no_password(registry):
@@ -84,4 +84,4 @@ def test_avros_timestamps_and_unions_are_plain_values(registry):
     registry.schemas[3] = ("AVRO", {"type": "record", "name": "Line", "fields": fields})
     value = registry.framed({"sku": "tea", "at": datetime(1970, 1, 2, tzinfo=UTC)}, 3)
     decoded = decoder("avro", registry.url, items="sku", time="at").decode([value])
-    assert (unpack(decoded.baskets[0]), decoded.times) == (["tea"], [86_400_000])
+    assert (outcomes(decoded), decoded.times.tolist()) == ([["tea"]], [86_400_000])

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from consumer.reading.decoder import Decoder
+from consumer.decoding.decoder import Decoder
 from consumer.settings import InputSettings
-from miner import MAX_BASKET_ITEMS, unpack
+from miner import MAX_BASKET_ITEMS
+from tests.support.decoding import decode, outcomes, refused
 
 SHAPES = [
     {},
@@ -24,16 +25,8 @@ JSON = st.recursive(
 VALUES = st.none() | st.binary(max_size=6) | JSON.map(lambda value: json.dumps(value).encode())
 
 
-def decode(*records, **shape):
-    values = [r if r is None or isinstance(r, bytes) else json.dumps(r).encode() for r in records]
-    return Decoder(InputSettings(**shape), "orders").decode(values)
-
-
-def outcomes(decoded):
-    return [
-        decoded.skipped.get(place) or decoded.unreadable.get(place) or sorted(set(unpack(basket)))
-        for place, basket in enumerate(decoded.baskets)
-    ]
+def filtered(batch):
+    return {place for place, outcome in enumerate(outcomes(batch)) if outcome == "filtered"}
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
@@ -41,14 +34,13 @@ def outcomes(decoded):
 def test_every_record_ends_one_way_whatever_its_neighbours(shape, values):
     decoded = decode(*values, **shape)
     assert outcomes(decoded) == [outcomes(decode(value, **shape))[0] for value in values]
-    for place, basket in enumerate(decoded.baskets):
-        assert bool(basket) + (place in decoded.skipped) + (place in decoded.unreadable) == 1
+    assert decoded.offsets.tolist() == list(range(len(values)))
 
 
 def test_tombstones_and_empty_records_are_skipped():
     decoded = decode(None, [], [None, ""], {"items": None}, ["a"])
     assert outcomes(decoded) == ["tombstone", "empty", "empty", "empty", ["a"]]
-    assert not decoded.unreadable
+    assert not refused(decoded)
 
 
 @pytest.mark.parametrize(
@@ -71,13 +63,13 @@ def test_tombstones_and_empty_records_are_skipped():
 )
 def test_an_unreadable_record_says_why_and_spoils_no_other(record, reason):
     decoded = decode(["x"], record, ["y"])
-    assert list(decoded.unreadable) == [1]
-    assert reason in decoded.unreadable[1]
+    assert list(refused(decoded)) == [1]
+    assert reason in refused(decoded)[1]
     assert outcomes(decoded)[::2] == [["x"], ["y"]]
 
 
 def test_two_broken_records_do_not_make_a_whole_one():
-    assert list(decode(b'["a"', b'"b"]').unreadable) == [0, 1]
+    assert list(refused(decode(b'["a"', b'"b"]'))) == [0, 1]
 
 
 def test_an_integer_of_any_length_is_its_digits():
@@ -85,7 +77,7 @@ def test_an_integer_of_any_length_is_its_digits():
     assert outcomes(decode([long, 7], [long, 7.5]))[0] == ["7", str(long)]
     assert outcomes(decode({"sim": long}, fields=["sim"])) == [[f"sim={long}"]]
     gathered = decode({"id": long, "items": [1]}, basket_id="id", basket_gap_seconds=1)
-    assert gathered.basket_ids == [str(long)]
+    assert gathered.basket_ids.tolist() == [b"%d" % long]
     assert outcomes(decode({"id": long, "items": [1]}, where={"id": str(long)})) == [["1"]]
 
 
@@ -98,13 +90,13 @@ def test_fields_become_items():
 
 def test_a_filter_compares_text_and_never_takes_true_for_one():
     records = [{"n": value, "items": ["a"]} for value in (1, "1", [2, 1], True, 2, None)]
-    assert decode(*records, where={"n": 1}).skipped.keys() == {3, 4, 5}
-    assert decode(*records, where_not={"n": [True, "2"]}).skipped.keys() == {2, 3, 4}
+    assert filtered(decode(*records, where={"n": 1})) == {3, 4, 5}
+    assert filtered(decode(*records, where_not={"n": [True, "2"]})) == {2, 3, 4}
 
 
 def test_a_filtered_record_is_not_dead_lettered_for_its_items_or_time():
     decoded = decode({"kind": "refund", "items": [7.5]}, where={"kind": "sale"}, time="at")
-    assert (decoded.skipped, decoded.unreadable) == ({0: "filtered"}, {})
+    assert outcomes(decoded) == ["filtered"]
 
 
 def test_times_and_basket_ids_line_up_with_records():
@@ -117,9 +109,9 @@ def test_times_and_basket_ids_line_up_with_records():
         **{"items": "sku", "time": "at", "time_unit": "s"},
         **{"basket_id": "order", "basket_gap_seconds": 1},
     )
-    assert decoded.times[::4] == [5000, 9000]
-    assert decoded.basket_ids == ["7", "", "", "", "007"]
-    assert decoded.unreadable == {
+    assert decoded.times[::4].tolist() == [5000, 9000]
+    assert decoded.basket_ids[::4].tolist() == [b"7", b"007"]
+    assert refused(decoded) == {
         2: "at: the time is missing",
         3: "order: the basket id is not text or an integer",
     }

@@ -1,0 +1,180 @@
+"""Messages in, a `Batch` out."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from consumer.batches.batch import Batch
+from consumer.batches.outcomes import Outcome
+from consumer.batches.texts import Texts
+from consumer.decoding.advice import Advisor, Sample
+from consumer.decoding.buffers import joined, measured
+from consumer.decoding.formats.base import Converted, Headers
+from consumer.decoding.formats.choosing import format_for
+from consumer.decoding.keys import Keys
+from consumer.decoding.records import RecordReader
+from consumer.decoding.splitting import Records, Splitter
+from consumer.settings.input import FROM_KEY, InputSettings
+from miner.jit.compiling import Array
+
+log = logging.getLogger(__name__)
+
+RUN_BYTES = 2 * 2**20  # messages are read this much at a time, which bounds the working memory
+SAMPLE_RECORDS = 20
+# Records that between them call for every kernel that plain JSON can need.
+_EXERCISE = [b'{"items":["a"]}', b"[]"]
+
+
+class Decoder:
+    """Reads one topic as `[input]` describes it. Not for sharing between threads.
+
+    Every message gives at least one record, in order. Bad data is refused, never raised. After an
+    `Outage` of the registry, the call can be repeated.
+
+    Args:
+        keyed: Whether records need a key, as with `per_key`.
+        key_path: Where a record has its key, for values that come without a message.
+        warn: Whether to log what looks wrong with the first records.
+    """
+
+    def __init__(
+        self,
+        settings: InputSettings,
+        topic: str,
+        *,
+        keyed: bool = False,
+        key_path: str | None = None,
+        warn: bool = True,
+    ) -> None:
+        self._settings, self._topic, self._keyed = settings, topic, keyed
+        self._format = format_for(settings, topic)
+        self._splitter = Splitter(settings.records)
+        self._reader = RecordReader(settings, key_path)
+        self._advisor = Advisor(settings, self._reader)
+        self._watching, self._fruitless = warn, 0
+
+    def load(self) -> None:
+        """Compile or load the kernels that these settings need, so that no batch waits for that."""
+        self._format.load()
+        records = self._splitter.split(Converted(joined(_EXERCISE), {}))
+        self._reader.read(records.document, records.roots)
+        Texts.concat([records.document.strings(records.roots)])
+
+    def decode(self, values: Sequence[bytes | None]) -> Batch:
+        """Each record's offset is the place of its value. Nothing is read from keys."""
+        batch = self._decode(values, None)
+        self._remove_what_is_skipped(batch)
+        return batch
+
+    def decode_messages(self, messages: Sequence[Any]) -> Batch:
+        """`messages` are the Kafka client's, with no error among them."""
+        if not messages:
+            return self.decode([])
+        size, message = len(messages), type(messages[0])
+        batch = self._decode(list(map(message.value, messages)), self._headers(messages))
+        origins = batch.offsets
+        batch.offsets = np.fromiter(map(message.offset, messages), np.int64, size)[origins]
+        batch.partitions = np.fromiter(map(message.partition, messages), np.int64, size)[origins]
+        batch.messages = np.fromiter(messages, object, size)[origins]
+        if not self._settings.has_own_time:
+            stamps = map(itemgetter(1), map(message.timestamp, messages))
+            batch.times = np.fromiter(stamps, np.int64, size)[origins]
+        if self._keyed or FROM_KEY in (self._settings.basket_id, self._settings.id):
+            self._read_keys(Keys(list(map(message.key, messages)), origins), batch)
+        self._remove_what_is_skipped(batch)
+        return batch
+
+    def sample(self, values: Sequence[bytes | None], headers: Headers = None) -> Sample:
+        """What these values hold, and how the settings fit them. For showing, not for speed."""
+        present, lengths, _ = measured(values)
+        runs = self._records(present, lengths, headers)
+        return self._advisor.sample(records for _, records in runs)
+
+    def _headers(self, messages: Sequence[Any]) -> Headers:
+        return (
+            list(map(type(messages[0]).headers, messages)) if self._format.reads_headers else None
+        )
+
+    def _decode(self, values: Sequence[bytes | None], headers: Headers) -> Batch:
+        present, lengths, is_tombstone = measured(values)
+        runs = self._records(present, lengths, headers)
+        batch = Batch.concat([self._read(first, records, is_tombstone) for first, records in runs])
+        if self._watching and not is_tombstone.all():
+            self._watch(values, headers, batch)
+        return batch
+
+    def _records(
+        self, values: Sequence[bytes], lengths: Array, headers: Headers
+    ) -> Iterator[tuple[int, Records]]:
+        """Runs of records, each with the place of its first message."""
+        if not values:
+            yield 0, self._splitter.split(Converted(joined([]), {}))
+        first, sizes = 0, lengths.cumsum()
+        while first < len(values):
+            run = slice(first, int(sizes.searchsorted(sizes[first] + RUN_BYTES, "right")))
+            texts = joined(values[run], lengths[run])
+            for converted in self._format.convert(texts, headers and headers[run]):
+                yield first, self._splitter.split(converted)
+                first += len(converted.texts)
+
+    def _read(self, first: int, records: Records, is_tombstone: Array) -> Batch:
+        document, roots, origins, problems = records
+        batch = self._reader.read(document, roots)
+        batch.offsets = origins + first
+        if self._settings.records:
+            batch.values = document.as_json(roots)
+        is_blank = roots == 0
+        batch.outcomes[is_blank] = Outcome.EMPTY
+        for origin, problem in problems.items():
+            place = int(origins.searchsorted(origin))
+            if is_tombstone[first + origin]:
+                batch.outcomes[place] = Outcome.TOMBSTONE
+            else:
+                batch.outcomes[place] = Outcome.BASKET
+                batch.refuse(place, Outcome.UNREADABLE, problem)
+        return batch
+
+    def _read_keys(self, keys: Keys, batch: Batch) -> None:
+        if self._keyed:
+            batch.keys = keys.as_names(batch, batch.sound)
+        if self._settings.basket_id == FROM_KEY:
+            batch.basket_ids = keys.as_names(batch, batch.outcomes == Outcome.BASKET)
+        if self._settings.id == FROM_KEY:
+            batch.ids = keys.as_ids(batch, batch.sound)
+
+    def _remove_what_is_skipped(self, batch: Batch) -> None:
+        """A record that is now empty, filtered out or a tombstone takes the old one away."""
+        if batch.ids is not None:
+            removes = (batch.outcomes > Outcome.DELETION) & (batch.outcomes < Outcome.UNREADABLE)
+            removes &= batch.ids.lengths > 0
+            if self._keyed and batch.keys is not None:
+                removes &= batch.keys.lengths > 0
+            batch.outcomes[removes] = Outcome.DELETION
+
+    def _watch(self, values: Sequence[bytes | None], headers: Headers, batch: Batch) -> None:
+        """Warn while nothing gives a basket, at once and when it can be no accident.
+
+        At the first basket, warn if its paths merge what look like many records.
+        """
+        is_first, baskets = not self._fruitless, batch.offsets[batch.outcomes == Outcome.BASKET]
+        self._fruitless += len(values)
+        self._watching = not len(baskets) and self._fruitless < SAMPLE_RECORDS
+        if self._watching and not is_first:
+            return
+        start = int(baskets[0]) if len(baskets) else 0
+        shown = slice(start, start + SAMPLE_RECORDS)
+        sample = self.sample(values[shown], headers and headers[shown])
+        if not len(baskets):
+            reasons = [] if batch.details is None else list(filter(None, batch.details))
+            log.warning(
+                "the first records of %s gave no basket (%s). "
+                "Check [input]; the fields found are: %s",
+                self._topic,
+                reasons[0] if reasons else Outcome(batch.outcomes[0]).reason,
+                sample.paths,
+            )
+        elif sample.merging:
+            log.warning("%s: %s", self._topic, sample.merging)

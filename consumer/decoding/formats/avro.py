@@ -1,0 +1,35 @@
+"""Avro, through Schema Registry."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from consumer.batches.texts import Texts
+from consumer.decoding.formats.base import Converted, Headers, one_by_one
+from consumer.decoding.formats.registry import RegistryFormat, Schema
+
+
+class Avro(RegistryFormat[Any]):
+    def reader(self, schema: Schema, name: bytes) -> Any:
+        import fastavro
+
+        named: dict[str, Any] = {}
+        for _, text in self.registry.references(schema, set()):
+            fastavro.parse_schema(orjson.loads(text), named)
+        return fastavro.parse_schema(orjson.loads(str(schema.schema_str)), named)
+
+    def convert(self, values: Texts, headers: Headers) -> Iterator[Converted]:
+        import fastavro
+
+        bodies, choices, readers, problems = self.unframed(values, headers)
+
+        def convert(place: int) -> bytes:
+            try:
+                body, schema = io.BytesIO(bodies.item(place)), readers[choices[place]]
+                return orjson.dumps(fastavro.schemaless_reader(body, schema, None), default=str)
+            except Exception as error:
+                raise ValueError(self.unreadable(self.registry.described(error))) from None
+
+        yield one_by_one(convert, problems, len(values))

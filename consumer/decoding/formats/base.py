@@ -1,0 +1,42 @@
+"""What a format is."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from consumer.batches.texts import Texts
+from consumer.decoding.buffers import joined
+
+Headers = Sequence[Any] | None
+"""For each message, its headers as the Kafka client gives them."""
+
+
+class Converted(NamedTuple):
+    """The JSON of consecutive messages, as `joined` lays it out, and why some have none."""
+
+    texts: Texts
+    problems: dict[int, str]
+
+
+class Format:
+    """Plain JSON, which needs nothing done."""
+
+    reads_headers = False
+
+    def load(self) -> None:
+        """Compile or load its kernels."""
+
+    def convert(self, values: Texts, headers: Headers) -> Iterator[Converted]:
+        """All the values, in order, in parts of a bounded size. Raises nothing but `Outage`."""
+        yield Converted(values, {})
+
+
+def one_by_one(convert: Callable[[int], bytes], problems: dict[int, str], size: int) -> Converted:
+    """For a format that a library reads. `convert` takes a place, and may raise ValueError."""
+    texts = [b""] * size
+    for place in range(size):
+        if place not in problems:
+            try:
+                texts[place] = convert(place)
+            except ValueError as error:
+                problems[place] = str(error)
+    return Converted(joined(texts), problems)
