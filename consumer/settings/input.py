@@ -230,6 +230,10 @@ class InputSettings(Section):
         """Whether a record's time is in it, rather than the Kafka timestamp."""
         return bool(self.time) or self.format == "otlp"
 
+    def as_text(self) -> Self:
+        """The settings for the same records as JSON text, which is how files hold them."""
+        return self if self.format == "otlp" else self.model_copy(update={"format": "json"})
+
     def meaning(self) -> dict[str, Any]:
         """The settings that decide what a stored basket means. Its encoding on the wire doesn't."""
         unrelated = {"format", "registry", "descriptor_file", "message_type", "start"}

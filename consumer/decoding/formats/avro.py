@@ -8,7 +8,7 @@ import orjson
 
 from consumer.batches.texts import Texts
 from consumer.decoding.formats.base import Converted, Headers, one_by_one
-from consumer.decoding.formats.registry import RegistryFormat, Schema
+from consumer.decoding.formats.registry import NEWEST_OF_TOPIC, RegistryFormat, Schema, Serializer
 
 
 class Avro(RegistryFormat[Any]):
@@ -19,6 +19,11 @@ class Avro(RegistryFormat[Any]):
         for _, text in self.registry.references(schema, set()):
             fastavro.parse_schema(orjson.loads(text), named)
         return fastavro.parse_schema(orjson.loads(str(schema.schema_str)), named)
+
+    def serializer(self) -> Serializer:
+        from confluent_kafka.schema_registry.avro import AvroSerializer
+
+        return AvroSerializer(self.registry.client, conf=NEWEST_OF_TOPIC)
 
     def convert(self, values: Texts, headers: Headers) -> Iterator[Converted]:
         import fastavro

@@ -29,6 +29,14 @@ class Format:
         """All the values, in order, in parts of a bounded size. Raises nothing but `Outage`."""
         yield Converted(values, {})
 
+    def wrapped(self, record: Any, milliseconds: int) -> Any:
+        """The JSON of a message that holds just this record."""
+        return record
+
+    def write(self, message: bytes) -> bytes:
+        """A message's JSON, as it goes on the wire. Raises ValueError if it doesn't fit."""
+        return message
+
 
 def one_by_one(convert: Callable[[int], bytes], problems: dict[int, str], size: int) -> Converted:
     """For a format that a library reads. `convert` takes a place, and may raise ValueError."""

@@ -6,23 +6,30 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from uuid import UUID
 
 import numpy as np
+import orjson
 
 from consumer.batches.texts import Texts
 from consumer.decoding.formats.base import Converted, Format, Headers
-from consumer.errors import BadSettings, Outage
+from consumer.errors import BadSettings, Failure, Outage
 from consumer.secrets import redact
 from consumer.settings.input import InputSettings
 from miner.jit.compiling import Array
 
 try:
-    from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
+    from confluent_kafka.schema_registry import (
+        Schema,
+        SchemaRegistryClient,
+        topic_subject_name_strategy,
+    )
     from confluent_kafka.schema_registry.error import SchemaRegistryError
+    from confluent_kafka.serialization import MessageField, SerializationContext
 except ImportError:
     raise BadSettings(
         "input.format needs the Schema Registry client: pip install 'panemine[registry]'"
     ) from None
 
 Reader = TypeVar("Reader")
+Serializer = Callable[[Any, SerializationContext], bytes | None]
 
 # The caller waits and tries again, and goes on polling meanwhile.
 CLIENT_DEFAULTS = {"timeout": 5, "max.retries": 0}
@@ -32,6 +39,11 @@ NUMERIC_PROPERTIES = ("timeout", "retries", ".ms", ".sec", "capacity")
 NOT_REGISTERED = {40401, 40402, 40403}
 LOOKUPS = ("get_schema", "get_schema_by_guid", "get_version", "get_latest_version")
 SCHEMA_TYPES = {"avro": "AVRO", "json-schema": "JSON", "protobuf": "PROTOBUF"}
+NEWEST_OF_TOPIC: dict[str, Any] = {
+    "subject.name.strategy": topic_subject_name_strategy,  # or the client asks the registry
+    "auto.register.schemas": False,
+    "use.latest.version": True,
+}
 HEADER = "__value_schema_id"
 BY_ID, BY_GUID = 5, 17  # the length of a magic byte with the id or GUID that it announces
 
@@ -41,6 +53,7 @@ class Registry:
 
     def __init__(self, settings: InputSettings, topic: str) -> None:
         self.format, self.subject = settings.format, f"{topic}-value"
+        self.context = SerializationContext(topic, MessageField.VALUE)
         self._secrets = settings.secrets()
         self._form = "serialized" if self.format == "protobuf" else None
         try:
@@ -111,10 +124,27 @@ class RegistryFormat(Format, Generic[Reader]):
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
         self._readers: dict[bytes, Reader] = {}
+        self._serializer: Serializer | None = None
 
     def reader(self, schema: Schema, name: bytes) -> Reader:
         """Called once for each schema. What a header has after the id is at the end of `name`."""
         raise NotImplementedError
+
+    def serializer(self) -> Serializer:
+        """Writes a parsed record with the newest schema of the topic's subject."""
+        raise NotImplementedError
+
+    def write(self, message: bytes) -> bytes:
+        try:
+            self._serializer = self._serializer or self.serializer()
+            return self._serializer(orjson.loads(message), self.registry.context) or b""
+        except Failure:
+            raise
+        except Exception as error:
+            raise ValueError(
+                f"it can't be written with the schema of {self.registry.subject}: "
+                + self.registry.described(error)
+            ) from None
 
     def unreadable(self, why: object) -> str:
         return f"not {self.registry.format} from Schema Registry: {why}"
@@ -148,6 +178,11 @@ class JsonSchema(RegistryFormat[None]):
 
     def reader(self, schema: Schema, name: bytes) -> None:
         return None
+
+    def serializer(self) -> Serializer:
+        from confluent_kafka.schema_registry.json_schema import JSONSerializer
+
+        return JSONSerializer(None, self.registry.client, conf=NEWEST_OF_TOPIC)
 
     def convert(self, values: Texts, headers: Headers) -> Iterator[Converted]:
         framed = self.unframed(values, headers)

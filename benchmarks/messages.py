@@ -1,0 +1,116 @@
+"""Seeded messages in the shapes that people have, each with the `[input]` that reads it."""
+
+import random
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate, islice
+from typing import Any, NamedTuple
+
+import orjson
+
+Record = dict[str, Any]
+
+START = datetime(2024, 5, 1, tzinfo=UTC)
+PRODUCTS = [f"SKU-{number:05}" for number in range(5000)]
+POPULARITY = list(accumulate(1 / rank for rank in range(1, len(PRODUCTS) + 1)))
+LOG_VALUES: dict[str, list[Any]] = {
+    "service": ["checkout", "cart", "search", "payments", "catalog", "accounts"],
+    "level": ["info"] * 8 + ["warn", "error"],
+    "status": [200] * 12 + [201, 301, 404, 429, 500, 503],
+    "method": ["GET"] * 3 + ["POST", "PUT"],
+    "route": [f"/api/v2/resource-{number}" for number in range(40)],
+    "region": ["eu-west-1", "us-east-1", "ap-south-1"],
+    "zone": ["a", "b", "c"],
+    "host": [f"node-{number:03}.internal" for number in range(60)],
+    "pod": [f"web-7d9f8b-{number:05x}" for number in range(200)],
+    "version": ["2.14.0", "2.14.1", "2.15.0-rc1"],
+    "browser": ["Chrome", "Safari", "Firefox", "Edge"],
+    "os": ["Android", "iOS", "Windows", "macOS", "Linux"],
+    "device": ["phone", "desktop", "tablet"],
+    "country": ["GB", "US", "DE", "FR", "IN", "BR", "JP", "ES"],
+    "plan": ["free", "team", "enterprise"],
+    "tenant": [f"tenant-{number}" for number in range(300)],
+    "cached": [True, False],
+    "retries": [0] * 7 + [1, 2],
+    "protocol": ["HTTP/1.1", "HTTP/2"],
+    "upstream": ["postgres", "redis", "s3", "none"],
+    "experiment": ["control", "new-cart", "fast-pay"],
+    "tls": ["1.2", "1.3"],
+    "sampled": [0.1, 0.25, 1],
+}
+
+
+class Shape(NamedTuple):
+    input: Record
+    """The `[input]` table."""
+    records: Callable[[random.Random], Iterator[Record]]
+    """An endless stream. Where records have times, they are a millisecond apart, from `START`."""
+
+    def take(self, count: int) -> list[Record]:
+        return list(islice(self.records(random.Random(1)), count))
+
+    def values(self, count: int) -> list[bytes]:
+        return list(map(orjson.dumps, self.take(count)))
+
+
+def _skus(chance: random.Random, least: int, most: int) -> list[str]:
+    return chance.choices(PRODUCTS, cum_weights=POPULARITY, k=chance.randint(least, most))
+
+
+def _times() -> Iterator[str]:
+    moment = START
+    while True:
+        yield moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        moment += timedelta(milliseconds=1)
+
+
+def _small_baskets(chance: random.Random) -> Iterator[Record]:
+    while True:
+        yield {"items": _skus(chance, 2, 8)}
+
+
+def _orders(chance: random.Random) -> Iterator[Record]:
+    for number, time in enumerate(_times()):
+        customer = chance.randrange(10**6)
+        lines = [
+            {
+                "sku": sku,
+                "title": f"Product {sku[4:]} in the usual size",
+                "quantity": chance.randint(1, 4),
+                "price": chance.randrange(99, 9999) / 100,
+                "taxable": True,
+                "warehouse": chance.choice(["north", "south"]),
+            }
+            for sku in _skus(chance, 3, 9)
+        ]
+        yield {
+            "order_id": 10**9 + number,
+            "created_at": time,
+            "currency": "GBP",
+            "customer": {"id": customer, "email": f"customer-{customer}@example.com"},
+            "address": {"street": f"{customer % 200} High Street", "city": "Leeds", "zip": "LS1"},
+            "note": None,
+            "lines": lines,
+        }
+
+
+def _log_events(chance: random.Random) -> Iterator[Record]:
+    for time in _times():
+        yield {"time": time} | {name: chance.choice(each) for name, each in LOG_VALUES.items()}
+
+
+def _line_items(chance: random.Random) -> Iterator[Record]:
+    times, order = _times(), 10**9
+    while True:
+        order += 1
+        for sku in _skus(chance, 2, 8):
+            yield {"order_id": order, "sku": sku, "quantity": 1, "time": next(times)}
+
+
+SMALL_BASKETS = Shape({}, _small_baskets)
+ORDERS = Shape({"items": "$.lines[*].sku"}, _orders)
+LOG_EVENTS = Shape({"fields": list(LOG_VALUES), "time": "time"}, _log_events)
+EVERY_FIELD = Shape({"fields": ["*"], "time": "time"}, _log_events)
+LINE_ITEMS = Shape(
+    {"items": "sku", "basket_id": "order_id", "basket_gap_seconds": 1, "time": "time"}, _line_items
+)
