@@ -63,7 +63,7 @@ def _tidy(table: Table, model: type[BaseModel], folder: Path) -> None:
     """Join the dotted keys of free-form tables, and anchor relative paths at `folder`."""
     for name in table.keys() & model.model_fields.keys():
         value, kind = table[name], model.model_fields[name].annotation
-        if isinstance(value, dict) and get_origin(kind) is dict:
+        if isinstance(value, dict) and _dict_in(kind):
             table[name] = {}
             for key, entry in _flattened(value):
                 if key in table[name]:
@@ -94,6 +94,13 @@ def _model_in(kind: Any) -> type[BaseModel] | None:
     """The model of a table, or of an array of tables."""
     candidates = (kind, *get_args(kind))
     return next((c for c in candidates if isinstance(c, type) and issubclass(c, BaseModel)), None)
+
+
+def _dict_in(kind: Any) -> Any:
+    """The type of the free-form table that a setting is or can be, or None."""
+    if get_origin(kind) is dict:
+        return kind
+    return next(filter(None, map(_dict_in, get_args(kind))), None)
 
 
 def _override(table: Table, variable: str, text: str) -> None:
@@ -128,9 +135,9 @@ def _locate(words: list[str], model: type[BaseModel], variable: str) -> tuple[Pl
         kind = model.model_fields[name].annotation
         if not rest:
             return [name], kind
-        if get_origin(kind) is dict:
+        if free_form := _dict_in(kind):
             key = ".".join(rest).lower()
-            return [name, UNDOTTED.get(key, key)], get_args(kind)[1]
+            return [name, UNDOTTED.get(key, key)], get_args(free_form)[1]
         if section := _model_in(kind):
             index: Place = [int(rest.pop(0))] if rest[0].isdecimal() else []
             place, kind = _locate(rest, section, variable) if rest else ([], section)
@@ -141,7 +148,8 @@ def _locate(words: list[str], model: type[BaseModel], variable: str) -> tuple[Pl
 
 def _parsed(text: str, kind: Any) -> Any:
     """Text stays text, so that a password may look like anything. The rest is JSON."""
-    if kind is str or (get_origin(kind) not in (dict, tuple) and str in get_args(kind)):
+    is_nested = _dict_in(kind) or get_origin(kind) is tuple
+    if kind is str or (str in get_args(kind) and not is_nested):
         return text
     try:
         return orjson.loads(text)
@@ -179,7 +187,7 @@ def _known_part(location: Sequence[str | int]) -> tuple[list[str], type[BaseMode
         if isinstance(step, int) or step not in model.model_fields:
             continue
         kind = model.model_fields[step].annotation
-        if get_origin(kind) is dict:
+        if _dict_in(kind):
             return place + [str(key) for key in location[index + 1 : index + 2]], model
         if not (section := _model_in(kind)):
             break
