@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+import miner
 from consumer.batches.batch import Batch
 from consumer.errors import BadSettings
 from consumer.files.formats import Opened, opened
@@ -18,6 +19,7 @@ from consumer.files.readers import records
 from consumer.files.readers.columns import ColumnReader
 from consumer.files.readers.documents import json_documents, json_lines
 from consumer.files.readers.plain import dat_batches, row_batches
+from consumer.files.readers.spelling import lookalikes
 from consumer.files.source import BadFile, File
 from consumer.files.tables import open_table
 from consumer.settings import InputSettings
@@ -25,6 +27,7 @@ from consumer.wording import counted
 from miner.frames.packing import overfull
 from miner.jit.compiling import Array
 
+SAMPLE_BASKETS = 2000
 JSON_FORMATS = ("jsonl", "json", "array")
 
 
@@ -74,6 +77,8 @@ class BasketFiles:
                 if (text.format in JSON_FORMATS) != self.is_json and not text.is_empty:
                     raise BadSettings(f"{file.name}: JSON and tables can't be read together")
                 for batch in filter(len, self._read(file, text)):
+                    if last == self._lines_before[-1]:
+                        self._note_lookalikes(file, batch)
                     batch.offsets = batch.offsets.astype(np.int64) + self._lines_before[-1]
                     last = int(batch.offsets[-1])
                     yield batch
@@ -120,6 +125,12 @@ class BasketFiles:
         if options.needs_columns or file.binary == "parquet":
             return ColumnReader(table, options, None, omissions).batches()
         return row_batches(table, options, omissions)
+
+    def _note_lookalikes(self, file: File, first: Batch) -> None:
+        baskets = first.baskets[first.sound][:SAMPLE_BASKETS]
+        if pair := lookalikes(miner.unpack(baskets.joined())):
+            sentence = f"{file.name} has both {pair[0]!a} and {pair[1]!a}, which are two items."
+            self.omissions.note("lookalikes", sentence)
 
     def _count_joins(self, firsts: Array, lasts: Array) -> None:
         files = [np.searchsorted(self._lines_before, lines) for lines in (firsts, lasts)]

@@ -13,6 +13,7 @@ NUMBERS = {
     )
     for mark, other in ((".", ","), (",", "."))
 }
+WHOLE = re.compile(r"^-?(0|[1-9][0-9]*)(\.0)?$")
 GROUPING = {mark: re.compile(rf"[^\d{mark}eE+-]") for mark in NUMBERS}
 
 

@@ -9,7 +9,7 @@ import orjson
 
 from consumer.errors import BadSettings
 from consumer.files.lookups import Rows, open_lookup, rows_of
-from consumer.files.numbers import NumberReader
+from consumer.files.numbers import WHOLE, NumberReader
 from consumer.files.source import File
 from consumer.settings.input import WeightsFile
 from miner import Weights
@@ -44,6 +44,8 @@ def read_weights(settings: WeightsFile, options: str = "weights.") -> dict[str, 
         weights = _weights(table.file, rows, numbers)
     if not weights:
         raise BadSettings(f"{settings.file} holds no weights")
+    if all(map(WHOLE.fullmatch, weights)):  # as in a file of baskets, 12.0 is then 12 too
+        return {item.removesuffix(".0"): weight for item, weight in weights.items()} | weights
     return weights
 
 

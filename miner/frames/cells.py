@@ -43,7 +43,7 @@ def _truth(text: str) -> bool | None:
     if text in TRUE or text in FALSE:
         return text in TRUE
     try:
-        return float(text.replace(",", "")) > 0  # either decimal mark gives the same sign
+        return float("".join(text.replace(",", "").split())) > 0  # marks don't change the sign
     except ValueError:
         return None
 

@@ -1,6 +1,7 @@
 """Tables that are read by their columns: an item a row, lists, one-hot and attributes."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 import polars as pl
@@ -39,8 +40,10 @@ class ColumnReader:
         self._omissions = omissions
         self._plan: Plan = plan_of(table, options, where, omissions)
         self._values = Values(table, options, omissions)
-        self._items = Spelling(table.file, options.whole_numbers, omissions)
-        self._ids = Spelling(table.file, options.whole_numbers, omissions)
+        self._items = Spelling(table.file, options.whole_numbers)
+        self._spellings = defaultdict[str, Spelling](
+            lambda: Spelling(table.file, options.whole_numbers)
+        )
 
     def batches(self) -> Iterator[Batch]:
         plan, columns = self._plan, None
@@ -93,6 +96,9 @@ class ColumnReader:
 
     def _batch(self, frame: pl.DataFrame, columns: Columns) -> Batch:
         plan = self._plan
+        if columns.layout == "attributes":
+            names = [name for name in columns.items if frame[name].dtype == pl.String]
+            frame = frame.with_columns(self._spelt(frame, name) for name in names)
         items = items_of(frame, columns)
         groups = rows = items[ROW]
         if columns.are_items:
@@ -110,10 +116,9 @@ class ColumnReader:
         lines = firsts[LINE].to_numpy(writable=True)
         batch = Batch.of(Texts.end_to_end(data, lengths), offsets=lines)
         if columns.basket:
-            ids = self._ids.checked(as_text(firsts[columns.basket]), firsts[LINE].item)
-            batch.basket_ids = as_texts(ids)
-        batch.keys = as_texts(as_text(firsts[plan.key])) if plan.key else None
-        batch.ids = as_texts(as_text(firsts[plan.id])) if plan.id else None
+            batch.basket_ids = as_texts(self._spelt(firsts, columns.basket))
+        batch.keys = as_texts(self._spelt(firsts, plan.key)) if plan.key else None
+        batch.ids = as_texts(self._spelt(firsts, plan.id)) if plan.id else None
         batch = self._omissions.without(self._file, batch, refused)
         if plan.times:
             firsts = firsts.filter(~pl.int_range(pl.len()).is_in(list(refused)))
@@ -121,6 +126,9 @@ class ColumnReader:
             batch.times = times.fill_null(0).to_numpy(writable=True)
             batch = batch[times.is_not_null().to_numpy()] if times.has_nulls() else batch
         return batch
+
+    def _spelt(self, frame: pl.DataFrame, name: str) -> pl.Series:
+        return self._spellings[name].checked(as_text(frame[name]), frame[LINE].item)
 
 
 def _with_any(frame: pl.DataFrame, names: list[str] | tuple[str, ...]) -> pl.DataFrame:

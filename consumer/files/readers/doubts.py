@@ -13,6 +13,8 @@ from miner.frames.layouts import list_separator
 MOST_TITLE_ROWS = 5
 FLAGS = {*TRUE, *FALSE, "0", "1", "0.0", "1.0"} - {""}
 NUMBERED = re.compile(r"\D*\d+\)?")  # item1, Item 2, V3
+NUMBER = re.compile(r"[+-]?[\d.,]+")
+CODE_FENCE = "``` is the edge of a Markdown code block, not an item: delete this line"
 AS_IT_IS = "If each row is a basket of these very items, pass --layout items"
 
 
@@ -20,18 +22,21 @@ def refuse_other_layouts(file: File, rows: list[Row], options: FileOptions) -> N
     """`rows` are to be read as a basket a row."""
     if not rows:
         return
+    _refuse_fence(file, rows)
     if not options.layout:
         _refuse_flags(file, rows)
         _refuse_lists(file, rows)
     if options.header is None:
         _refuse_header(file, rows)
         _refuse_title(file, rows)
+        _refuse_remarks(file, rows)
     if options.header and not options.layout:
         _refuse_attributes(file, rows[0], rows[1:])
 
 
 def refuse_false_header(file: File, header: Header, rows: list[Row]) -> None:
     """Every column is to be read, so each needs a header, and that must be no row of data."""
+    _refuse_fence(file, rows)
     below = [row for row in rows if row.line > header.line and row.cells != header.cells]
     columns = [set(cells) - {""} for cells in _columns(below)]
     named = list(zip(header.cells, columns, strict=False))
@@ -42,6 +47,21 @@ def refuse_false_header(file: File, header: Header, rows: list[Row]) -> None:
         if place and cells and not name:
             cause = f"column {place + 1} has no header: give it one, or delete the rows above it"
             raise file.fault(header.line, cause)
+    if len(below) > MOST_TITLE_ROWS:
+        words = [cells for cells in _columns(below) if cells[0]]
+        if all(
+            not NUMBER.fullmatch(first)
+            and all(map(NUMBER.fullmatch, filter(None, rest)))
+            and any(rest)
+            for first, *rest in words
+        ):
+            cause = "this looks like a row of units: delete it, or pass --header to read it"
+            raise file.fault(below[0].line, cause)
+
+
+def _refuse_fence(file: File, rows: list[Row]) -> None:
+    if rows[0].filled[0].startswith("```"):
+        raise file.fault(rows[0].line, CODE_FENCE)
 
 
 def _refuse_flags(file: File, rows: list[Row]) -> None:
@@ -104,6 +124,17 @@ def _refuse_title(file: File, rows: list[Row]) -> None:
             f"{', '.join(rows[0].filled)[:80]!r} looks like a title: delete it, "
             "or pass --header to skip one row or --no-header to mine it",
         )
+
+
+def _refuse_remarks(file: File, rows: list[Row]) -> None:
+    """A comment line, or the only sentence in a file of numbers."""
+    worded = [row for row in rows if not all(map(NUMBER.fullmatch, row.filled))]
+    is_alone = len(worded) == 1 and len(rows) > 2 * MOST_TITLE_ROWS
+    for row in worded:
+        first, *others = row.filled
+        if first.startswith("# ") or (is_alone and " " in first and not others):
+            cause = f"{first[:80]!r} looks like a remark: delete it, or pass --no-header to mine it"
+            raise file.fault(row.line, cause)
 
 
 def _refuse_attributes(file: File, header: Row, rows: list[Row]) -> None:

@@ -9,7 +9,7 @@ from consumer.batches.batch import Batch
 from consumer.batches.texts import Texts
 from consumer.files.omissions import Omissions
 from consumer.files.options import FileOptions
-from consumer.files.readers.doubts import refuse_other_layouts
+from consumer.files.readers.doubts import CODE_FENCE, refuse_other_layouts
 from consumer.files.readers.spelling import Spelling
 from consumer.files.source import Block, File
 from consumer.files.tables.delimited import cells_of
@@ -28,7 +28,6 @@ CSV_OR_DAT = (
     "or --format dat if spaces do"
 )
 NOT_TRANSACTIONS = "this is one of SPMF's sequence or utility formats, not a list of items"
-CODE_FENCE = "``` is the edge of a Markdown code block, not an item: delete this line"
 
 
 def dat_batches(
@@ -67,10 +66,8 @@ def row_batches(table: Table, options: FileOptions, omissions: Omissions) -> Ite
     file = table.file
     table.require_one_delimiter()
     rows = table.sample()
-    if rows and rows[0].filled[0].startswith("```"):
-        raise file.fault(rows[0].line, CODE_FENCE)
     refuse_other_layouts(file, rows, options)
-    spelling = Spelling(file, options.whole_numbers, omissions)
+    spelling = Spelling(file, options.whole_numbers)
     for cells in table.cells(after=rows[0].line if options.header and rows else 0):
         cells = cells.drop_nulls()
         yield _batch(file, cells[LINE], spelling.checked(cells[CELL], cells[LINE].item), omissions)

@@ -7,43 +7,74 @@ import polars as pl
 
 from consumer.errors import BadSettings
 from consumer.files.source import BadFile, File
-from consumer.files.tables.table import CELL, LINE, SAMPLE_ROWS, Header, Row, Table, folded, trimmed
+from consumer.files.tables.table import (
+    CELL,
+    LINE,
+    SAMPLE_ROWS,
+    Header,
+    Row,
+    Table,
+    folded,
+    trimmed,
+)
 
 # A cell with only a time comes with Excel's day zero, and one with only a date with midnight.
 HALF_OF_A_MOMENT = r"^1899-12-3[01] (\d\d:)|^(\d{4}-\d\d-\d\d) 00:00:00$"
 
 
 class ExcelTable(Table):
-    """The sheet is in memory whole, which its million rows at most allow."""
+    """The one sheet that is named, has the columns asked for, or holds more than a column of notes.
+
+    Sheets are in memory whole, which their million rows at most allow.
+    """
 
     def __init__(self, file: File, sheet: str | None) -> None:
         self.file = file
-        grid = _only_sheet(file, sheet)
-        texts = (
-            column.cast(pl.String).str.replace(HALF_OF_A_MOMENT, "$1$2").alias(str(place))
-            for place, column in enumerate(grid)
-        )
-        self._grid = trimmed(pl.DataFrame(texts)).select(
-            pl.int_range(1, pl.len() + 1).alias(LINE), pl.all()
-        )
+        self._sheets = {name: _grid(cells) for name, cells in _sheets(file, sheet).items()}
+
+    def find_header(self, names: Sequence[str]) -> Header | None:
+        every, headers = self._sheets, {}
+        for name, grid in every.items():
+            self._sheets = {name: grid}
+            if header := super().find_header(names):
+                headers[name] = header
+        self._sheets = {name: every[name] for name in headers} or every
+        return next(iter(headers.values()), None)
 
     def sample(self) -> list[Row]:
         rows = (
             Row(line, [cell or "" for cell in cells])
-            for line, *cells in self._grid.head(SAMPLE_ROWS).rows()
+            for line, *cells in self._only_sheet().head(SAMPLE_ROWS).rows()
         )
         return [row for row in rows if row.filled]
 
     def cells(self, after: int = 0) -> Iterator[pl.DataFrame]:
-        if self._grid.height > after:
-            cells = self._grid[after:].unpivot(index=LINE, value_name=CELL)
+        if (grid := self._only_sheet()).height > after:
+            cells = grid[after:].unpivot(index=LINE, value_name=CELL)
             yield cells.select(LINE, CELL).sort(LINE, maintain_order=True)
 
     def _columns(self, header: Header, places: Sequence[int]) -> Iterator[pl.DataFrame]:
-        yield self._grid[header.line :].select(LINE, *map(str, places))
+        yield self._only_sheet()[header.line :].select(LINE, *map(str, places))
+
+    def _only_sheet(self) -> pl.DataFrame:
+        names = [name for name, grid in self._sheets.items() if "1" in grid] or list(self._sheets)
+        if len(names) > 1:
+            is_for_baskets = self.file.option("sheet") == "--sheet"
+            way_out = "name one with --sheet" if is_for_baskets else "save one by itself"
+            raise BadFile(f"{self.file.name} has the sheets {names}: {way_out}")
+        return self._sheets[names[0]] if names else pl.DataFrame({LINE: []})
 
 
-def _only_sheet(file: File, wanted: str | None) -> pl.DataFrame:
+def _grid(cells: pl.DataFrame) -> pl.DataFrame:
+    texts = (
+        column.cast(pl.String).str.replace(HALF_OF_A_MOMENT, "$1$2").alias(str(place))
+        for place, column in enumerate(cells)
+    )
+    return trimmed(pl.DataFrame(texts)).select(pl.int_range(1, pl.len() + 1).alias(LINE), pl.all())
+
+
+def _sheets(file: File, wanted: str | None) -> dict[str, pl.DataFrame]:
+    """Those that have cells, and that are wanted or else visible."""
     try:
         import fastexcel
     except ImportError:
@@ -56,16 +87,14 @@ def _only_sheet(file: File, wanted: str | None) -> pl.DataFrame:
         names = [name for name in book.sheet_names if not wanted or folded(name) == folded(wanted)]
         if not names:
             raise BadSettings(f"{file.name} has no sheet {wanted!r}, only {book.sheet_names}")
-        sheets = [
+        sheets = (
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names
-        ]
-        filled = [sheet for sheet in sheets if sheet.height and sheet.width]
-        shown = [sheet for sheet in filled if sheet.visible == "visible"] or filled
-        if len(shown) > 1:
-            is_for_baskets = file.option("sheet") == "--sheet"
-            way_out = "name one with --sheet" if is_for_baskets else "save one by itself"
-            raise BadFile(f"{file.name} has the sheets {[s.name for s in shown]}: {way_out}")
-        return shown[0].to_polars() if shown else pl.DataFrame()
+        )
+        return {
+            sheet.name: sheet.to_polars()
+            for sheet in sheets
+            if sheet.height and sheet.width and (wanted or sheet.visible == "visible")
+        }
     except fastexcel.FastExcelError as error:
         raise BadFile(
             f"can't read {file.name} as a workbook ({str(error).splitlines()[0]}). "
