@@ -20,7 +20,7 @@ Sharing = Callable[[Batch, int], Array]
 HELD_BYTES = 128 * 1024 * 1024
 MOST_SHARES = 500  # each is an open file. Past this many, they grow instead
 BATCH_BASKETS = 50_000
-SAMPLING = 251  # a prime, so that no period of the data shows through
+SAMPLED = 256  # of each share's baskets, to cut their order into even ranges
 
 
 def joined_by_id(
@@ -35,7 +35,7 @@ def joined_by_id(
     def joined(shares: Iterable[Batch]) -> Iterator[Batch]:
         for share in shares:
             baskets = _joined(share, on_join)
-            sample.append(_order(baskets)[::SAMPLING].copy())
+            sample.append(_order(baskets)[:: len(baskets) // SAMPLED + 1].copy())
             yield baskets
 
     def by_order(batch: Batch, shares: int) -> Array:

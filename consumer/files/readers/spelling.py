@@ -35,7 +35,7 @@ class Spelling:
             raise self._file.fault(
                 line_of(rows[0]),
                 f"{texts[rows[0]]} is how a spreadsheet shortens a number, and may have lost "
-                "digits: export that column as text, or pass --no-whole-numbers to read it as it is",
+                "digits: export that column as text, or keep it with --no-whole-numbers",
             )
         if b"." not in data or b".0\t" not in data:
             return texts

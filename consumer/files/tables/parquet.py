@@ -41,6 +41,7 @@ class ParquetTable(Table):
         with self._reading():
             for frame in chosen.collect_batches(chunk_size=BLOCK_CELLS // max(len(places), 2)):
                 frame = trimmed(frame.cast({pl.Categorical: pl.String, pl.Enum: pl.String}))
+                frame = frame.fill_nan(None)
                 yield frame.select(pl.int_range(first, first + len(frame)).alias(LINE), pl.all())
                 first += len(frame)
                 self.file.show(f"reading {self.file.name}: row {first - 1:,}")

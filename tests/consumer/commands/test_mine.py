@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from itertools import combinations
 
+import pandas as pd
+import polars as pl
 import pytest
 
 from consumer.commands import mine as mine_command
@@ -185,3 +187,35 @@ def test_a_bakerys_days_as_published():
         if result["window"]["baskets"]
     }
     assert found == {day: counted_pairs(baskets.values()) for day, baskets in days.items()}
+
+
+def test_the_raw_online_retail_rows_without_returns_equal_pandas(tmp_path):
+    path = dataset("raw/online-retail-to-june.csv.gz")
+    rows = pd.read_csv(path, dtype={"InvoiceNo": str, "StockCode": str}).query("Quantity > 0")
+    lines = rows[["InvoiceNo", "StockCode"]].drop_duplicates()
+    common = lines[lines.groupby("StockCode").transform("size") >= 100]
+    pairs = common.merge(common, on="InvoiceNo").query("StockCode_x < StockCode_y")
+    counts = pairs.value_counts(["StockCode_x", "StockCode_y"])
+    outcome = panemine(
+        *("mine", path, "--basket-column", "InvoiceNo", "--item-column", "StockCode"),
+        *("--input-where", "Quantity > 0", "--kind", "frequent", "--min-count", 100),
+        *("--min-length", 2, "--max-length", 2, "--output", tmp_path / "pairs.parquet"),
+    )
+    assert (outcome.status, outcome.out) == (0, "")
+    found = pl.read_parquet(tmp_path / "pairs.parquet").rows()
+    assert {tuple(items): count for items, count, _ in found} == counts[counts >= 100].to_dict()
+    assert found[0][2] == found[0][1] / lines["InvoiceNo"].nunique()
+
+
+def test_every_window_goes_to_the_output(data, tmp_path):
+    windows = (*PAIRS, "--panes", 2, "--pane-baskets", 20, "--output", tmp_path / "pairs.csv")
+    printed = panemine("mine", data, *windows).results()
+    assert [
+        (int(row["last_pane"]), row["items"], int(row["count"]))
+        for row in csv.DictReader((tmp_path / "pairs.csv").read_text().splitlines())
+    ] == [
+        (result["window"]["last_pane"], ", ".join(pattern["items"]), pattern["count"])
+        for result in printed
+        for pattern in result["patterns"]
+    ]
+    assert "would overwrite" in panemine("mine", tmp_path / "pairs.csv", *windows).refusal(2)
