@@ -1,15 +1,13 @@
-"""How fast each topic shape is decoded, and each file format is mined and fed.
+"""How fast each file format is mined and fed, and each kind of frame is slid into a window.
 
-python -m benchmarks.reading [shapes] [mine] [feed] [--sizes 100 100000 1000000]
+python -m benchmarks.reading [mine] [feed] [frames] [--baskets 1000000] [--against CHECKOUT]
 """
 
 import argparse
-import csv
 import gzip
-import statistics
+import os
 import subprocess
 import tempfile
-import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -17,185 +15,177 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import orjson
+import pandas as pd
+import polars as pl
+from scipy.sparse import csr_array
 
-from benchmarks.datasets import Basket
 from benchmarks.streams import shop
 from benchmarks.timing import markdown_table, timed
-from consumer.reading.decoder import Decoder
-from consumer.settings import InputSettings
-from miner import load_kernels
+from miner import WindowTree, load_kernels
 from tests.support.brokers import Broker, any_broker
 from tests.support.processes import PANEMINE
-from tests.support.registry import AVRO_ID, JSON_ID, Registry
 
-RECORDS, BATCH, ROUNDS = 10_000, 500, 9
-SKUS = "$.lines[*].sku"
-FORMATS = ("dat", "dat.gz", "jsonl", "csv", "lines.csv")
-LINE_OPTIONS = ("--basket-column", "order", "--item-column", "sku")
+BY_ROW = ("--basket-column", "order", "--item-column", "sku")
+IN_A_CELL = ("--item-column", "items", "--item-separator", "|")
+ONE_HOT_COLUMNS, ATTRIBUTE_COLUMNS = 30, 9
+EXCEL_SHARE = 50  # a sheet has a million rows at most, and is slow to write
+ITEMS = pl.col("items")
 
 
-class Shape(NamedTuple):
+class Format(NamedTuple):
     name: str
-    settings: dict[str, Any]
-    record: Callable[[Basket], dict[str, Any]]
+    file: str
+    write: Callable[[pl.DataFrame, Path], object]
+    options: Sequence[str] = ()
+    is_fed: bool = False
 
 
-def _lines(basket: Basket) -> dict[str, Any]:
-    return {"lines": [{"sku": item} for item in basket]}
+def rows(orders: pl.DataFrame) -> pl.DataFrame:
+    lines = orders.explode("items", empty_as_null=False).rename({"items": "sku"})
+    return lines.with_columns(quantity=1)
 
 
-def _order(basket: Basket) -> dict[str, Any]:
-    lines = [{"sku": item, "quantity": 1, "price": "9.90", "title": "A thing"} for item in basket]
-    return {"id": 1, "event": "sale", "currency": "EUR", "lines": lines}
+def flags(orders: pl.DataFrame) -> pl.DataFrame:
+    """The commonest items, and a column that keeps the other baskets from being empty."""
+    common = rows(orders)["sku"].value_counts(sort=True)["sku"].head(ONE_HOT_COLUMNS - 1)
+    return orders.select(*(ITEMS.list.contains(sku).alias(sku) for sku in common), other=True)
 
 
-def _log(basket: Basket) -> dict[str, Any]:
-    return dict(zip("abcdefghi", basket * 9, strict=False))
+def attributes(orders: pl.DataFrame) -> pl.DataFrame:
+    cells = (ITEMS.list.get(n % ITEMS.list.len()).alias(f"c{n}") for n in range(ATTRIBUTE_COLUMNS))
+    return orders.select(cells)
 
 
-SHAPES = (
-    Shape("`$.items[*]`", {"items": "$.items[*]"}, lambda basket: {"items": basket}),
-    Shape("`$.payload.skus`", {"items": "$.payload.skus"}, lambda b: {"payload": {"skus": b}}),
-    Shape(f"`{SKUS}`, bare", {"items": SKUS}, _lines),
-    Shape(f"`{SKUS}`, an order", {"items": SKUS}, _order),
-    Shape("an order, and `where`", {"items": SKUS, "where": {"event": "sale"}}, _order),
-    Shape("nine `fields`", {"fields": list("abcdefghi")}, _log),
-    Shape("ISO `time`", {"time": "at"}, lambda b: {"items": b, "at": "2024-05-01T12:00:00.123Z"}),
-    Shape("epoch `time`", {"time": "at", "time_unit": "ms"}, lambda b: {"items": b, "at": 10**12}),
-    Shape(
-        "`basket_id`",
-        {"items": "sku", "basket_id": "order", "basket_gap_seconds": 1},
-        lambda basket: {"order": 7, "sku": basket[0]},
+def lines(separator: str, orders: pl.DataFrame, path: Path) -> None:
+    data = "\n".join(orders["items"].list.join(separator)).encode()
+    path.write_bytes(gzip.compress(data, compresslevel=1) if path.suffix == ".gz" else data)
+
+
+def rows_csv(orders: pl.DataFrame, path: Path) -> None:
+    rows(orders).write_csv(path, line_terminator="\r\n")
+
+
+FORMATS = (
+    Format(".dat", "a.dat", partial(lines, " "), is_fed=True),
+    Format(".dat.gz", "a.dat.gz", partial(lines, " ")),
+    Format("JSON Lines", "a.jsonl", lambda o, path: o.write_ndjson(path), is_fed=True),
+    Format("a JSON array", "a.json", lambda o, path: o.write_json(path)),
+    Format("CSV, a basket a row", "a.csv", partial(lines, ",")),
+    Format("CSV, an item a row", "rows.csv", rows_csv, BY_ROW, is_fed=True),
+    Format("the same, filtered", "rows.csv", rows_csv, (*BY_ROW, "--input-where", "quantity > 0")),
+    Format(
+        "the same, quoted and shuffled",
+        "shuffled.csv",
+        lambda o, path: (
+            rows(o).sample(fraction=1, shuffle=True, seed=1).write_csv(path, quote_style="always")
+        ),
+        BY_ROW,
     ),
-    Shape("Avro", {"items": SKUS, "format": "avro"}, _lines),
-    Shape("JSON Schema", {"items": SKUS, "format": "json-schema"}, _lines),
+    Format(
+        "CSV, a list in a cell",
+        "lists.csv",
+        lambda o, path: o.with_columns(ITEMS.list.join("|")).write_csv(path),
+        IN_A_CELL,
+    ),
+    Format(
+        f"CSV, one-hot, {ONE_HOT_COLUMNS} columns",
+        "flags.csv",
+        lambda o, path: flags(o).cast(pl.Int8).write_csv(path),
+        ("--layout", "one-hot"),
+    ),
+    Format(
+        f"CSV, {ATTRIBUTE_COLUMNS} attributes",
+        "attributes.csv",
+        lambda o, path: attributes(o).write_csv(path),
+        ("--layout", "attributes"),
+    ),
+    Format("Parquet, an item a row", "rows.parquet", lambda o, p: rows(o).write_parquet(p), BY_ROW),
+    Format("Parquet, lists", "lists.parquet", lambda o, path: o.write_parquet(path)),
+    Format(
+        "Excel, an item a row",
+        "rows.xlsx",
+        lambda o, path: pd.DataFrame(rows(o).to_dict(as_series=False)).to_excel(path, index=False),
+        BY_ROW,
+    ),
 )
 
 
-def shapes() -> str:
-    """A larger record takes longer to parse whatever its path, so there are two yardsticks.
-
-    One is the default path on `{"items": [...]}` alone. The other gives both sides the same
-    message: the shape's record with its basket under "items" as well.
-    """
-    baskets, rows = shop(RECORDS), []
-    default = Decoder(InputSettings(), "in")
-    bare = [orjson.dumps({"items": basket}) for basket in baskets]
-    with Registry() as registry:
-        for name, settings, record in SHAPES:
-            records = [record(basket) for basket in baskets]
-            if schema_id := {"avro": AVRO_ID, "json-schema": JSON_ID}.get(
-                settings.get("format", "")
-            ):
-                decoder = Decoder(InputSettings(**settings, registry={"url": registry.url}), "in")
-                values = [registry.framed(record, schema_id) for record in records[: 2 * BATCH]]
-                same = "-"
-            else:
-                decoder = Decoder(InputSettings(**settings), "in")
-                values = [orjson.dumps(record) for record in records]
-                found = map(decoder.decode, ([value] for value in values))
-                both = [
-                    orjson.dumps(record | {"items": each.baskets[0].decode().split()})
-                    for record, each in zip(records, found, strict=True)
-                ]
-                same = f"{_compare(decoder, both, default, both)[1]:.0%}"
-            rate, ratio = _compare(decoder, values, default, bare)
-            rows.append([name, f"{rate:,.0f}", same, f"{ratio:.0%}"])
-    header = ["shape", "records/s", "of the default path, same message", "on a bare list"]
-    return markdown_table(header, rows)
+def files(
+    orders: pl.DataFrame, folder: Path, mine: bool, broker: Broker | None, against: Path | None
+) -> Iterator[list[str]]:
+    """Each figure is a whole process, from its start to its exit."""
+    for name, file, write, options, is_fed in FORMATS:
+        some = orders.head(max(len(orders) // EXCEL_SHARE, 1)) if "xlsx" in file else orders
+        if not (path := folder / file).exists():
+            write(some, path)
+        query = ["mine", path, *options, "--kind", "closed", "--top-k", "10", "--json"]
+        mined = f'"baskets":{len(some)},'
+        yield [
+            name,
+            f"{len(some):,}",
+            _seconds(query, mined) if mine else "-",
+            _feed(broker, path, options, len(some)) if broker and is_fed else "-",
+            *([_seconds(query, mined, against) if is_fed else "-"] if against else []),
+        ]
 
 
-def _compare(
-    decoder: Decoder, values: list[bytes], default: Decoder, default_values: list[bytes]
-) -> tuple[float, float]:
-    """The median rate, and the median of its ratio to the default's in alternating rounds."""
-    rates = [(_rate(decoder, values), _rate(default, default_values)) for _ in range(ROUNDS)]
-    ratios = [ours / theirs for ours, theirs in rates]
-    return statistics.median(ours for ours, _ in rates), statistics.median(ratios)
-
-
-def _rate(decoder: Decoder, values: list[bytes]) -> float:
-    batches = [values[start : start + BATCH] for start in range(0, len(values), BATCH)]
-    seconds, lost = timed(lambda: sum(decoder.decode(b).baskets.count(b"") for b in batches))
-    if lost:
-        raise AssertionError(f"{lost} records gave no basket")
-    return len(values) / seconds
-
-
-def write_files(folder: Path, size: int) -> None:
-    baskets = shop(size, seed=size)
-    (folder / f"{size}.jsonl").write_bytes(b"\n".join(orjson.dumps({"items": b}) for b in baskets))
-    dat = "\n".join(map(" ".join, baskets)).encode()
-    (folder / f"{size}.dat").write_bytes(dat)
-    (folder / f"{size}.dat.gz").write_bytes(gzip.compress(dat, compresslevel=1))
-    (folder / f"{size}.csv").write_bytes(dat.replace(b" ", b","))
-    with (folder / f"{size}.lines.csv").open("w", newline="") as file:
-        csv.writer(file).writerow(["order", "sku", "quantity"])
-        csv.writer(file).writerows((n, item, 1) for n, b in enumerate(baskets) for item in b)
-
-
-def mine(path: Path, size: int) -> tuple[list[Any], str]:
-    """A command, and what its output must hold."""
-    query = ["--kind", "closed", "--top-k", "10", "--json"]
-    return ["mine", path, *query], f'"baskets":{size},'
-
-
-def feed(broker: Broker, path: Path, size: int) -> tuple[list[Any], str]:
+def _feed(broker: Broker, path: Path, options: Sequence[str], size: int) -> str:
     topic, config = f"reading-{uuid.uuid4().hex}", path.with_name("feed.toml")
     broker.create_topic(topic)
     config.write_text(
         f'name = "reading"\ntopics.input = "{topic}"\n'
         f'kafka.bootstrap.servers = "{broker.bootstrap}"'
     )
-    return ["feed", path, "--config", config], f"Sent {size:,} messages"
+    return _seconds(["feed", path, *options, "--config", config], f"Sent {size:,} messages")
 
 
-def files(
-    name: str,
-    command: Callable[[Path, int], tuple[list[Any], str]],
-    folder: Path,
-    sizes: Sequence[int],
-    formats: Sequence[str],
-) -> str:
-    """Each is a whole process, from its start to its exit."""
-
-    def cells(suffix: str) -> Iterator[str]:
-        for size in sizes:
-            words, expected = command(folder / f"{size}.{suffix}", size)
-            yield _run([*words, *(LINE_OPTIONS if suffix == "lines.csv" else ())], expected)
-
-    header = [f"`{name}`", *(f"{size:,} baskets" for size in sizes)]
-    return markdown_table(header, ([suffix, *cells(suffix)] for suffix in formats))
-
-
-def _run(words: list[Any], expected: str) -> str:
-    started = time.perf_counter()
-    with subprocess.Popen([PANEMINE, *words], stdout=subprocess.PIPE, text=True) as process:
-        output, _ = process.communicate()
-    if expected not in output:
+def _seconds(words: list[Any], expected: str, checkout: Path | None = None) -> str:
+    environment = os.environ | ({"PYTHONPATH": str(checkout)} if checkout else {})
+    seconds, output = timed(subprocess.check_output, [PANEMINE, *words], env=environment)
+    if expected.encode() not in output:
         raise AssertionError(f"{words} printed {output[:200]!r}, without {expected!r}")
-    return f"{time.perf_counter() - started:.2f} s"
+    return f"{seconds:.2f}"
+
+
+def frames(orders: pl.DataFrame) -> Iterator[list[str]]:
+    by_row = {"basket_column": "order", "item_column": "sku"}
+    long = rows(orders)
+    one_hot = pd.DataFrame({column.name: column.to_numpy() for column in flags(orders)})
+    numbers = long["sku"].rank("dense").to_numpy()
+    tables: dict[str, tuple[Any, dict[str, Any]]] = {
+        "a list of lists": (orders["items"].to_list(), {}),
+        "Polars, a column of lists": (orders["items"], {}),
+        "Polars, an item a row": (long, by_row),
+        "pandas, an item a row": (pd.DataFrame(long.to_dict(as_series=False)), by_row),
+        f"pandas, one-hot, {ONE_HOT_COLUMNS} columns": (one_hot, {}),
+        "SciPy, sparse": (csr_array((numbers > 0, (long["order"].to_numpy(), numbers))), {}),
+    }
+    for name, (table, options) in tables.items():
+        tree = WindowTree(panes=1)
+        seconds, _ = timed(tree.slide, table, **options)
+        if tree.snapshot().baskets != len(orders):
+            raise AssertionError(f"{name} gave {tree.snapshot().baskets:,} baskets")
+        yield [name, f"{seconds:.2f}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["shapes", "mine", "feed"])
-    parser.add_argument("--sizes", nargs="+", type=int, default=[100, 100_000, 1_000_000])
-    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS)
+    parser.add_argument("parts", nargs="*", default=["mine", "feed", "frames"])
+    parser.add_argument("--baskets", type=int, default=1_000_000)
+    parser.add_argument("--against", type=Path, help="another checkout, whose `mine` is timed too")
     options = parser.parse_args()
     load_kernels()
-    if "shapes" in options.parts:
-        print(shapes(), end="\n\n", flush=True)
+    orders = pl.DataFrame({"items": shop(options.baskets, seed=1)}).with_row_index("order")
     with ExitStack() as stack:
-        commands = {"mine": mine} if "mine" in options.parts else {}
-        if "feed" in options.parts:
-            commands["feed"] = partial(feed, stack.enter_context(any_broker()))
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        for size in options.sizes if commands else ():
-            write_files(folder, size)
-        for name, command in commands.items():
-            print(files(name, command, folder, options.sizes, options.formats), end="\n\n")
+        if {"mine", "feed"} & set(options.parts):
+            broker = stack.enter_context(any_broker()) if "feed" in options.parts else None
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            header = ["file", "baskets", "`mine`, s", "`feed`, s"]
+            header += ["the other `mine`, s"] if options.against else []
+            found = files(orders, folder, "mine" in options.parts, broker, options.against)
+            print(markdown_table(header, found), end="\n\n", flush=True)
+    if "frames" in options.parts:
+        print(markdown_table([f"`slide` of {len(orders):,} baskets", "s"], frames(orders)))
 
 
 if __name__ == "__main__":

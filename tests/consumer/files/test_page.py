@@ -3,7 +3,7 @@
 import re
 
 from miner import load_kernels
-from tests.support.manual import play
+from tests.consumer.commands.test_manual import play
 from tests.support.tools import ROOT
 
 
