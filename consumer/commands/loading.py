@@ -12,13 +12,21 @@ from cyclopts import Group, Parameter
 from pydantic import Field, ValidationError
 
 from consumer.commands import terminal
-from consumer.commands.options import WEIGHTS, Config, WeightsOptions, describe_options
+from consumer.commands.options import (
+    WEIGHTS,
+    CatalogOptions,
+    Config,
+    WeightsOptions,
+    describe_options,
+)
 from consumer.commands.reading import AS_IT_STANDS, FileFlags, open_baskets
 from consumer.errors import BadSettings
+from consumer.files.catalog import read_catalog
 from consumer.files.paths import expanded
 from consumer.files.weights import read_weights
 from consumer.messages import Trigger, result_head, result_parts
 from consumer.settings import InputSettings, WeightsSettings, WindowSettings
+from consumer.settings.catalog import CatalogSettings
 from consumer.settings.loading import load_part
 from consumer.settings.section import Section
 from consumer.wording import counted
@@ -36,6 +44,7 @@ class FileSettings(Section):
 
     input: InputSettings = InputSettings()
     weights: WeightsSettings = WeightsSettings()
+    catalog: CatalogSettings = CatalogSettings()
 
 
 @Parameter(name="*", group=Group("Windows", sort_key=2))
@@ -72,6 +81,7 @@ class DataOptions:
     weights: WeightsOptions = WeightsOptions()  # noqa: RUF009 - immutable
     default_weight: Annotated[float | None, Parameter(group=WEIGHTS)] = None
     """The weight of an item that has none. Default: leave such items out."""
+    catalog: CatalogOptions = CatalogOptions()  # noqa: RUF009 - immutable
     file: FileFlags = AS_IT_STANDS
     config: Config = None
 
@@ -91,6 +101,7 @@ class Dataset:
         """None if the files are one window."""
         self.paths = expanded(data, terminal.note)
         self.weights = _weights(settings.weights, options) if weighted else None
+        self.catalog = read_catalog(options.catalog.laid_over(settings.catalog), "--catalog-")
 
     @contextmanager
     def views(self, show: Callable[[str], None] = lambda text: None) -> Iterator["Replay"]:
@@ -106,7 +117,8 @@ class Dataset:
     def answer(self, view: "View", query: Query, part_bytes: int = sys.maxsize) -> list[bytes]:
         """The parts of the result message. Raises as `Snapshot.mine` does."""
         trigger: Trigger = "schedule" if self.window else "request"
-        result = view.snapshot.mine(query, self.weights if query.kind == "weighted" else None)
+        weights = self.weights if query.kind == "weighted" else None
+        result = view.snapshot.mine(query, weights, catalog=self.catalog)
         head = result_head("mine", trigger, None, query, view.description, 0, result.seconds)
         return result_parts(head, result, part_bytes)
 

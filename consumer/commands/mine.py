@@ -30,7 +30,8 @@ def mine(
     dataset = Dataset(data, options, weighted=query.kind == "weighted")
     _check(query, options, dataset)
     if output:
-        check_output(output, [*dataset.paths, *filter(None, [options.weights.weights])])
+        lookups = filter(None, [options.weights.weights, options.catalog.catalog])
+        check_output(output, [*dataset.paths, *lookups])
     prints_windows = bool(dataset.window) and (json or not output)
 
     results = []
@@ -57,6 +58,8 @@ def mine(
 def _check(query: Query, options: DataOptions, dataset: Dataset) -> None:
     if query.recent_panes and not dataset.window:
         raise BadSettings("--recent-panes needs panes: pass --panes and --pane-baskets")
+    if query.by and dataset.catalog is None:
+        raise BadSettings("--by needs --catalog")
     if query.kind == "weighted" and dataset.weights is None:
         raise BadSettings("--kind weighted needs --weights or --default-weight")
     if query.kind != "weighted" and (options.weights.weights or options.default_weight is not None):

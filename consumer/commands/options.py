@@ -2,16 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from cyclopts import Group, Parameter, validators
 from pydantic import ValidationError
 
 from consumer.commands import terminal
 from consumer.settings import Settings, WindowSettings, load_settings
+from consumer.settings.catalog import CatalogSettings
 from consumer.settings.input import Delimiter, Encoding, WeightsFile
 from consumer.settings.section import Section
 from miner import Query
+
+Table = TypeVar("Table", bound=Section)
 
 Config = Annotated[
     Path | None,
@@ -36,7 +39,8 @@ Seconds = Annotated[float, Parameter(validator=validators.Number(gt=0))]
 
 QUERY = Group("Query", sort_key=1)
 WEIGHTS = Group("Weights", sort_key=3)
-FILE = Group("Reading the file", sort_key=4)
+CATALOG = Group("Catalog", sort_key=4)
+FILE = Group("Reading the files", sort_key=5)
 QueryOptions = Annotated[Query, Parameter(name="*", group=QUERY)]
 
 FIELDS = {*Query.model_fields, *WindowSettings.model_fields, "default_weight"}
@@ -59,12 +63,33 @@ class WeightsOptions(Section):
     """Its text encoding. Default: utf-8."""
 
     def laid_over(self, settings: WeightsFile) -> WeightsFile:
-        """Another file is read on its own terms, not on those of the file that it replaces."""
-        given = {
-            name.removeprefix("weights").removeprefix("_") or "file": value
-            for name, value in self.model_dump(exclude_none=True).items()
-        }
-        return (WeightsFile() if self.weights else settings).model_copy(update=given)
+        return _laid_over(self, "weights", WeightsFile() if self.weights else settings)
+
+
+@Parameter(name="*", group=CATALOG)
+class CatalogOptions(Section):
+    catalog: Path | None = None
+    """A table of item, name, and any other columns, which --by can mine."""
+    catalog_item_column: str | None = None
+    """The header of the items. Default: item."""
+    catalog_name_column: str | None = None
+    """The header of the names. Default: name."""
+    catalog_delimiter: Delimiter | None = None
+    """Between its cells. Default: the one that the file uses."""
+    catalog_encoding: Encoding | None = None
+    """Its text encoding. Default: utf-8."""
+
+    def laid_over(self, settings: CatalogSettings) -> CatalogSettings:
+        return _laid_over(self, "catalog", CatalogSettings() if self.catalog else settings)
+
+
+def _laid_over(options: Section, prefix: str, settings: Table) -> Table:
+    """The option that is only `prefix` gives the file, which is then read on its own terms."""
+    given = {
+        name.removeprefix(prefix).removeprefix("_") or "file": value
+        for name, value in options.model_dump(exclude_none=True).items()
+    }
+    return settings.model_copy(update=given)
 
 
 def settings_from(config: Path | None) -> Settings:

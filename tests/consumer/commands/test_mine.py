@@ -192,19 +192,50 @@ def test_a_bakerys_days_as_published():
 def test_the_raw_online_retail_rows_without_returns_equal_pandas(tmp_path):
     path = dataset("raw/online-retail-to-june.csv.gz")
     rows = pd.read_csv(path, dtype={"InvoiceNo": str, "StockCode": str}).query("Quantity > 0")
-    lines = rows[["InvoiceNo", "StockCode"]].drop_duplicates()
-    common = lines[lines.groupby("StockCode").transform("size") >= 100]
+    rows["pence"] = rows["Quantity"] * (rows["UnitPrice"] * 1000).round().astype(int) / 10
+    lines = rows.groupby(["InvoiceNo", "StockCode"], as_index=False)["pence"].sum()
+    common = lines[lines.groupby("StockCode")["pence"].transform("size") >= 100]
     pairs = common.merge(common, on="InvoiceNo").query("StockCode_x < StockCode_y")
-    counts = pairs.value_counts(["StockCode_x", "StockCode_y"])
+    revenue = (pairs["pence_x"] + pairs["pence_y"]) / 100
+    expected = revenue.groupby([pairs["StockCode_x"], pairs["StockCode_y"]]).agg(["size", "sum"])
+    expected = expected[expected["size"] >= 100]
     outcome = panemine(
         *("mine", path, "--basket-column", "InvoiceNo", "--item-column", "StockCode"),
-        *("--input-where", "Quantity > 0", "--kind", "frequent", "--min-count", 100),
+        *("--input-where", "Quantity > 0", "--kind", "utility", "--min-count", 100),
+        *("--amount-column", "Quantity", "--amount-column", "UnitPrice"),
         *("--min-length", 2, "--max-length", 2, "--output", tmp_path / "pairs.parquet"),
     )
     assert (outcome.status, outcome.out) == (0, "")
-    found = pl.read_parquet(tmp_path / "pairs.parquet").rows()
-    assert {tuple(items): count for items, count, _ in found} == counts[counts >= 100].to_dict()
-    assert found[0][2] == found[0][1] / lines["InvoiceNo"].nunique()
+    found = {tuple(p["items"]): p for p in pl.read_parquet(tmp_path / "pairs.parquet").to_dicts()}
+    assert len(found) == len(expected) > 100
+    for pair, count, earned in expected.itertuples():
+        assert (found[pair]["count"], found[pair]["utility"]) == (
+            count,
+            pytest.approx(earned, rel=1e-12),
+        )
+        assert found[pair]["support"] == count / lines["InvoiceNo"].nunique()
+
+
+def test_a_catalog_names_and_groups_the_items(tmp_path):
+    (tmp_path / "a.dat").write_text("1 2\n1\n")
+    (tmp_path / "stock.csv").write_text("sku;title;aisle\n1;Tea;Drinks\n2;Cola;Drinks\n")
+    command = ("mine", tmp_path / "a.dat", *BEST, "--json")
+    catalog = ("--catalog", tmp_path / "stock.csv", "--catalog-item-column", "sku")
+    [result] = panemine(*command, *catalog, "--catalog-name-column", "title").results()
+    assert [pattern["names"] for pattern in result["patterns"]] == [["Tea"], ["Tea", "Cola"]]
+    assert panemine(*command, *catalog, "--by", "aisle").counts() == {("Drinks",): 2}
+    assert "--by needs --catalog" in panemine(*command, "--by", "aisle").refusal(2)
+
+
+def test_panes_start_where_they_are_told_to(tmp_path):
+    (tmp_path / "a.csv").write_text("at,skus\n2024-05-05 23:30,a\n2024-05-06 00:30,b\n")
+    outcome = panemine(
+        *("mine", tmp_path / "a.csv", "--time-column", "at", "--item-separator", "|", *BEST),
+        *("--panes", 1, "--pane-seconds", 7 * 86_400, "--pane-origin", "2024-01-01", "--json"),
+        *("--time-zone", "Europe/Paris"),
+    )
+    starts = [result["window"]["start"] for result in outcome.results()]
+    assert starts == ["2024-04-28T22:00:00Z", "2024-05-05T22:00:00Z"]
 
 
 def test_every_window_goes_to_the_output(data, tmp_path):
