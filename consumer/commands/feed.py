@@ -4,24 +4,28 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple
 
+from consumer.batches.outcomes import Outcome
 from consumer.commands import terminal
-from consumer.commands.loading import decoded_of
 from consumer.commands.options import Config, Data, settings_from
 from consumer.commands.reading import AS_IT_STANDS, FileFlags, open_baskets
 from consumer.errors import BadSettings, Failure
+from consumer.files.options import FileOptions
 from consumer.files.paths import expanded
 from consumer.files.spool import Spool
 from consumer.kafka.clients import Clients
 from consumer.kafka.lookup import partitions_of
 from consumer.kafka.sender import Sender
 from consumer.kafka.topics import no_input_topic
-from consumer.reading.writing import Encoder, Unwritable
-from consumer.settings import Settings
+from consumer.settings import InputSettings, Settings
+from consumer.settings.input import FROM_KEY
 from consumer.wording import counted
 
 if TYPE_CHECKING:
     from consumer.batches.batch import Batch
     from consumer.files.baskets import BasketFiles
+    from miner.jit.compiling import Array
+
+NOT_REWRITTEN = "a deletion can be sent only as it stands, with no option that overrides [input]"
 
 
 class Messages(NamedTuple):
@@ -37,6 +41,7 @@ def feed(
     config: Config = None,
     key: str | None = None,
     key_column: str | None = None,
+    id_column: str | None = None,
     file: FileFlags = AS_IT_STANDS,
 ) -> None:
     """Send files' baskets to the input topic, as records that the same settings read.
@@ -46,26 +51,23 @@ def feed(
     Args:
         key: The key of every message: with per_key, the window that they go to.
         key_column: The column that holds each message's key.
+        id_column: With input.id, the column of each record's. Default: the basket column.
     """
     settings = settings_from(config)
-    if key is not None and key_column:
-        raise BadSettings("pass --key or --key-column, not both")
-    if settings.window.per_key and not (key or key_column):
-        raise BadSettings("per_key is on, so each message needs a key: pass --key or --key-column")
-    if settings.input.basket_id == "key" and key is not None:
-        raise BadSettings("the message key is input.basket_id, so --key would make one basket")
+    _check(settings, file, key, key_column)
+    if id_column and not settings.input.id:
+        raise BadSettings("--id-column needs input.id, to say where a record has it")
 
+    paths = expanded(data, terminal.note)
     topic, clients = settings.topics.input, Clients(settings)
     sender = Sender(settings, clients)
     with (
         terminal.progress() as show,
-        open_baskets(
-            expanded(data, terminal.note), file, settings.input, show, key_column
-        ) as source,
+        open_baskets(paths, file, settings.input, show, key_column, id_column) as source,
     ):
         if not partitions_of(clients, sender.producer, topic):
             raise no_input_topic(settings)
-        messages = _messages(source, settings, key)
+        messages = _messages(source, settings.input, topic, key, by_line=bool(id_column))
         _send(sender, topic, messages if source.is_pipe else _once_all_are_read(messages), show)
     terminal.write(f"Sent {counted(sender.delivered, 'message')} to {topic}.")
 
@@ -91,31 +93,67 @@ def _send(
         show(f"sending to {topic}: {sender.delivered:,} messages")
 
 
-def _messages(source: "BasketFiles", settings: Settings, key: str | None) -> Iterator[Messages]:
-    encoder = Encoder(settings.input, settings.topics.input)
+def _check(settings: Settings, file: FileOptions, key: str | None, key_column: str | None) -> None:
+    if key is not None and key_column:
+        raise BadSettings("pass --key or --key-column, not both")
+    if settings.window.per_key and not (key or key_column):
+        raise BadSettings("per_key is on, so each message needs a key: pass --key or --key-column")
+    if key is not None and (setting := _taken_from_key(settings.input)):
+        raise BadSettings(f"the message key is input.{setting}, so --key would make one basket")
+    if file.amount_column and not settings.input.amount:
+        raise BadSettings("--amount-column needs input.amount, to say where a record has it")
+
+
+def _taken_from_key(settings: InputSettings) -> str | None:
+    return next((name for name in ("basket_id", "id") if getattr(settings, name) == FROM_KEY), None)
+
+
+def _messages(
+    source: "BasketFiles", settings: InputSettings, topic: str, key: str | None, by_line: bool
+) -> Iterator[Messages]:
+    """With `by_line`, each line item has an id of its own."""
+    from consumer.decoding.encoder import Encoder, Unwritable  # loads numba
+
+    encoder = Encoder(settings, topic)
     # A worker that gathers line items gets them as they are. Any other needs whole baskets.
-    gathers = settings.input.basket_id and (source.has_times or source.is_json)
+    gathers = settings.basket_id and (source.has_times or source.is_json or by_line)
     for batch in source.batches() if gathers else source.whole_baskets():
-        decoded = decoded_of(batch, source)
+        if batch.ids is None and settings.id and not settings.basket_id:
+            batch.ids = batch.basket_ids  # so that an order that is fed again counts once
         try:
-            keys = _keys(batch, settings, encoder.basket_ids(decoded), key)
-            values = encoder.as_json(decoded) if batch.messages is None else batch.messages.tolist()
-            times = None if settings.input.time else decoded.times
-            yield Messages(encoder.on_the_wire(values), keys, times)
+            if batch.messages is None:
+                _refuse(source, batch, batch.outcomes == Outcome.DELETION, NOT_REWRITTEN)
+                batch = encoder.with_ids(batch)
+            values = encoder.as_json(batch) if batch.messages is None else batch.messages.tolist()
+            times = batch.times.tolist() if source.has_times and not settings.time else None
+            yield Messages(encoder.on_the_wire(values), _keys(source, batch, settings, key), times)
         except Unwritable as error:
             raise source.fault(int(batch.offsets[error.place]), str(error)) from None
+    source.omissions.withdraw("unused filter")  # the records were written to meet it
 
 
-def _keys(batch: "Batch", settings: Settings, ids: list[str], key: str | None) -> list[str] | None:
-    if batch.keys is not None:
-        if (is_missing := (batch.keys.lengths == 0) & batch.sound).any():
-            raise Unwritable(int(is_missing.argmax()), "it has nothing under --key-column")
-        return [each.decode() for each in batch.keys.tolist()]
-    if settings.input.basket_id != "key":
+def _keys(
+    source: "BasketFiles", batch: "Batch", settings: InputSettings, key: str | None
+) -> list[str] | None:
+    keys = batch.keys
+    if keys is not None:
+        _refuse(
+            source, batch, (keys.lengths == 0) & batch.sound, "it has nothing under --key-column"
+        )
+    elif setting := _taken_from_key(settings):
+        if batch.messages is not None:
+            raise BadSettings(
+                f"the message key is input.{setting}: give its path with --key-column"
+            )
+        keys = batch.ids if setting == "id" else batch.basket_ids
+    if keys is None:
         return None if key is None else [key] * len(batch)
-    if batch.messages is not None:
-        raise BadSettings("the message key is input.basket_id: give its path with --key-column")
-    return ids
+    return [each.decode() for each in keys.tolist()]
+
+
+def _refuse(source: "BasketFiles", batch: "Batch", faulty: "Array", cause: str) -> None:
+    if faulty.any():
+        raise source.fault(int(batch.offsets[faulty.argmax()]), cause)
 
 
 def _once_all_are_read(batches: Iterable[Messages]) -> Iterator[Messages]:

@@ -139,11 +139,13 @@ def _gap_seconds(
 ) -> float | None:
     if options.pane_seconds and not source.has_times:
         raise BadSettings("--pane-seconds needs the rows' times: pass --time-column")
-    if source.has_ids and source.has_times:
+    if source.is_json and settings.id == "key":
+        raise BadSettings("a file has no message keys for input.id: set it to a path")
+    if source.has_basket_ids and source.has_times:
         return options.basket_gap_seconds or settings.basket_gap_seconds
     if options.basket_gap_seconds:
         raise BadSettings("--basket-gap-seconds needs --basket-column and --time-column")
-    if source.is_json and settings.basket_id == "key" and not source.has_ids:
+    if source.is_json and settings.basket_id == "key" and not source.has_basket_ids:
         raise BadSettings("a file has no message keys for input.basket_id: pass --basket-column")
     return None
 
@@ -153,7 +155,9 @@ def _batches(source: "BasketFiles", gap_seconds: float | None) -> Iterator["Batc
 
     read = 0
     for batch in source.batches() if gap_seconds else source.whole_baskets():
-        if source.has_ids and source.has_times and not gap_seconds:  # not in the order of lines
+        if (
+            source.has_basket_ids and source.has_times and not gap_seconds
+        ):  # not in the order of lines
             batch.offsets = np.arange(read, read := read + len(batch))
         batch.messages = None
         yield decoded_of(batch, source)

@@ -12,8 +12,8 @@ import miner
 from consumer.batches.batch import Batch
 from consumer.errors import BadSettings
 from consumer.files.formats import Opened, opened
-from consumer.files.joining import joined_by_id
-from consumer.files.omissions import Omissions
+from consumer.files.joining import joined_by_id, latest_by_id
+from consumer.files.omissions import NOT_APPLIED, Omissions
 from consumer.files.options import ReadOptions
 from consumer.files.readers import records
 from consumer.files.readers.columns import ColumnReader
@@ -23,6 +23,7 @@ from consumer.files.readers.spelling import lookalikes
 from consumer.files.source import BadFile, File
 from consumer.files.tables import open_table
 from consumer.settings import InputSettings
+from consumer.settings.input import FROM_KEY
 from consumer.wording import counted
 from miner.frames.packing import overfull
 from miner.jit.compiling import Array
@@ -52,16 +53,21 @@ class BasketFiles:
         self._in_several_files = 0
 
     def __enter__(self) -> Self:
+        options, settings = self._options, self._settings
         with ExitStack() as first:
             self._first = self._opened(first.enter_context(self._files[0]))
+            self.is_json = self._first.format in JSON_FORMATS
+            if self.is_json:
+                self._records = records.RecordReader(settings, options, self.omissions)
+                settings = self._records.settings
             self._open = first.pop_all()
-        options, settings = self._options, self._settings
         self.is_pipe = self._files[0].is_pipe
-        self.is_json = self._first.format in JSON_FORMATS
-        self.has_times = bool(options.time_column or (self.is_json and settings.time))
-        self.has_ids = bool(options.basket_column) or (
-            self.is_json and settings.basket_id not in (None, "key")
+        self.has_times = settings.has_own_time if self.is_json else bool(options.time_column)
+        self.has_basket_ids = bool(options.basket_column) or (
+            self.is_json and settings.basket_id not in (None, FROM_KEY)
         )
+        self.has_ids = self.is_json and settings.id not in (None, FROM_KEY)
+        """Whether a record may replace or delete an earlier one."""
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -82,16 +88,21 @@ class BasketFiles:
                     batch.offsets = batch.offsets.astype(np.int64) + self._lines_before[-1]
                     last = int(batch.offsets[-1])
                     yield batch
+        if self.is_json:
+            self._records.require_a_basket(self._files[0].name)
 
     def whole_baskets(self) -> Iterator[Batch]:
         """As `batches`, with all the records that share an id as one basket.
 
         Such baskets come in the order of their times, so then offsets need not rise.
         """
-        if not self.has_ids:
+        if not self.has_basket_ids:
             yield from self.batches()
             return
-        for batch in joined_by_id(map(_sound, self.batches()), self._count_joins):
+        parts: Iterator[Batch] = map(_sound, self.batches())
+        for batch in joined_by_id(
+            latest_by_id(parts) if self.has_ids else parts, self._count_joins
+        ):
             baskets = batch.baskets  # whose parts were each small enough
             refused = overfull(baskets.data, baskets.starts, baskets.ends)
             yield self.omissions.without(self, batch, refused)
@@ -112,18 +123,21 @@ class BasketFiles:
         if text.is_empty and len(self._files) > 1:
             omissions.note("empty", f"{file.name} is empty.")
             return iter(())
-        if text.format == "dat":
-            return dat_batches(file, file.lines(text.pieces), bool(options.format), omissions)
         if text.format in JSON_FORMATS:
             values = (
                 json_lines(file.lines(text.pieces))
                 if text.format == "jsonl"
                 else json_documents(file, text.pieces, in_array=text.format == "array")
             )
-            return records.record_batches(file, values, self._settings, options, omissions)
+            return self._records.batches(file, values, in_array=text.format == "array")
+        has_columns = options.needs_columns or file.binary == "parquet"
+        if not has_columns and (self._settings.where or self._settings.where_not):
+            omissions.note("unused filter", NOT_APPLIED.format(file.name))
+        if text.format == "dat":
+            return dat_batches(file, file.lines(text.pieces), bool(options.format), omissions)
         table = open_table(file, options.delimiter, options.sheet, text.pieces)
-        if options.needs_columns or file.binary == "parquet":
-            return ColumnReader(table, options, None, omissions).batches()
+        if has_columns:
+            return ColumnReader(table, options, self._settings, omissions).batches()
         return row_batches(table, options, omissions)
 
     def _note_lookalikes(self, file: File, first: Batch) -> None:

@@ -9,6 +9,8 @@ from consumer.batches.batch import Batch
 from consumer.files.source import BadFile
 from consumer.wording import counted
 
+NOT_APPLIED = "The filter of [input] was not applied: {} has none of its columns."
+
 
 class Faulting(Protocol):
     def fault(self, line: int, cause: str) -> BadFile: ...
@@ -41,6 +43,9 @@ class Omissions:
     def note(self, subject: str, sentence: str) -> None:
         """Only the first sentence on each subject is kept."""
         self._notes.setdefault(subject, sentence)
+
+    def withdraw(self, subject: str) -> None:
+        self._notes.pop(subject, None)
 
     def sentences(self) -> list[str]:
         reasons = ", ".join(f"{lines:,} {reason}" for reason, lines in self._skipped.items())

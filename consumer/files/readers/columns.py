@@ -17,7 +17,7 @@ from consumer.files.readers.values import Values
 from consumer.files.series import as_texts
 from consumer.files.source import BadFile
 from consumer.files.tables.table import LINE, Table
-from miner import Condition
+from consumer.settings import InputSettings
 from miner.frames.cells import as_text
 from miner.frames.columns import BadRow, Columns
 from miner.frames.items import ITEM, ROW, items_of
@@ -32,13 +32,13 @@ class ColumnReader:
     """A record for each row or, with a basket column, for each run of one basket's rows."""
 
     def __init__(
-        self, table: Table, options: ReadOptions, where: Condition | None, omissions: Omissions
+        self, table: Table, options: ReadOptions, settings: InputSettings, omissions: Omissions
     ) -> None:
-        """`where` is the filter of `[input]`, which applies if the table has its columns."""
+        """Of `settings`, only the filter applies, and only if the table has its columns."""
         self._table, self._file = table, table.file
         self._options = options
         self._omissions = omissions
-        self._plan: Plan = plan_of(table, options, where, omissions)
+        self._plan: Plan = plan_of(table, options, settings, omissions)
         self._values = Values(table, options, omissions)
         self._items = Spelling(table.file, options.whole_numbers)
         self._spellings = defaultdict[str, Spelling](

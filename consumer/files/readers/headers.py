@@ -4,11 +4,14 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from consumer.decoding.filters import where_condition
 from consumer.errors import BadSettings
-from consumer.files.omissions import Omissions
+from consumer.files.omissions import NOT_APPLIED, Omissions
 from consumer.files.options import ReadOptions
 from consumer.files.readers.doubts import refuse_false_header
 from consumer.files.tables.table import Header, Table
+from consumer.settings import InputSettings
+from consumer.settings.paths import JsonPath
 from miner import BadQuery, Condition
 from miner.frames.columns import Columns, other_columns
 
@@ -33,29 +36,29 @@ class Plan(NamedTuple):
 
 
 def plan_of(
-    table: Table, options: ReadOptions, where: Condition | None, omissions: Omissions
+    table: Table, options: ReadOptions, settings: InputSettings, omissions: Omissions
 ) -> Plan:
-    """--input-where replaces `where`, the filter of `[input]`."""
+    """--input-where replaces the filter of `settings`."""
     file = table.file
     named = [*options.item_column, *options.label_columns, *options.amount_column]
-    if options.input_where:
-        where = _row_condition(options.input_where)
-    header = _header(
-        table, options, [*named, *(where.fields if where and options.input_where else ())]
-    )
+    where = _row_condition(options.input_where) if options.input_where else None
+    header = _header(table, options, [*named, *(where.fields if where else ())])
 
     def spelt(name: str) -> str:
         if (place := header.place_of(name)) is None:
             raise file.fault(header.line, f"no column is called {name!r}: it has {header.cells}")
         return header.cells[place]
 
-    if where and all(header.place_of(field) is None for field in where.fields):
-        cause = (
-            f"{file.name} has no column {where.fields[0]!r}" if where.fields else "it names none"
-        )
-        omissions.note("filter", f"The filter of [input] was not applied: {cause}.")
-        where = None
     fields = {field: spelt(field) for field in where.fields} if where else {}
+    if not where and (where := where_condition(settings)):
+        names = {field: _column_of(field, header, settings) for field in where.fields}
+        if any(header.place_of(name) is not None for name in names.values()):
+            fields = {field: spelt(name) for field, name in names.items()}
+        else:
+            omissions.note("filter", NOT_APPLIED.format(file.name))
+            where = None
+    if where and (where.items or where.uses_size):
+        raise BadSettings("a table's filter tests its columns: has() and size() go in --where")
     used = list(map(spelt, named))
     others = () if options.item_column else other_columns(header.cells, used)
     if others and options.header is None and header.line:
@@ -98,12 +101,16 @@ def _header(table: Table, options: ReadOptions, names: list[str]) -> Header:
 
 def _row_condition(text: str) -> Condition:
     try:
-        condition = Condition(text)
+        return Condition(text)
     except BadQuery as error:
         raise BadSettings(f"--input-where: {error}") from None
-    if condition.items or condition.uses_size:
-        raise BadSettings("--input-where tests a row's columns: has() and size() go in --where")
-    return condition
+
+
+def _column_of(field: str, header: Header, settings: InputSettings) -> str:
+    """A field of `[input]` is the column of its own name, or else of its path's."""
+    if header.place_of(field) is not None:
+        return field
+    return JsonPath(settings.fields.get(field, field)).name
 
 
 def _note_returns(table: Table, header: Header, omissions: Omissions) -> None:

@@ -5,24 +5,89 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from consumer.batches.batch import Batch
 from consumer.batches.outcomes import SKIPPED, Outcome
-from consumer.batches.texts import Texts
+from consumer.decoding.decoder import SAMPLE_RECORDS, Decoder
 from consumer.errors import BadSettings
 from consumer.files.omissions import Omissions
 from consumer.files.options import ReadOptions
 from consumer.files.readers.documents import JsonValues
 from consumer.files.source import BadFile, File
-from consumer.reading.decoder import Decoder
-from consumer.reading.fields import as_text, describe_paths
-from consumer.reading.paths import JsonPath
 from consumer.settings import InputSettings
+from consumer.settings.input import FROM_KEY
 
 STARTS_AT_A_LIST = re.compile(r"\$?\[\s*[*\d-]")
+EACH_MEMBER = "$[*]"
 
 
-def overrides(options: ReadOptions) -> dict[str, Any]:
+def lists_are_records(settings: InputSettings, options: ReadOptions) -> bool:
+    """Whether the paths start at a list, so that an array can't be taken apart."""
+    if settings.records not in (None, "$"):
+        return settings.records != EACH_MEMBER and bool(STARTS_AT_A_LIST.match(settings.records))
+    paths = [*(options.item_column or [settings.items or ""]), *settings.fields.values()]
+    return any(map(STARTS_AT_A_LIST.match, paths))
+
+
+class RecordReader:
+    """Skipped records stay in the batches, since `feed` sends them.
+
+    Unless options replace settings, `messages` has each value at its first record, else `b""`.
+    """
+
+    def __init__(self, settings: InputSettings, options: ReadOptions, omissions: Omissions) -> None:
+        replaced = _overrides(options)
+        self._are_as_written = not replaced
+        self._omissions = omissions
+        self._paths_found: str | None = None
+        self._has_found_any = False
+        try:
+            self.settings = _laid_over(settings, replaced)
+            self._decoder = Decoder(self.settings, "", key_path=options.key_column, warn=False)
+        except ValidationError as error:
+            raise BadSettings(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+        except ValueError as error:
+            raise BadSettings(str(error)) from None
+
+    def batches(self, file: File, texts: Iterable[JsonValues], in_array: bool) -> Iterator[Batch]:
+        for lines, values in texts:
+            if in_array and self.settings.records == EACH_MEMBER:
+                values = [b"[%b]" % value for value in values]
+            if values:
+                yield self._batch(file, lines, values)
+
+    def require_a_basket(self, name: str) -> None:
+        if self._paths_found is not None and not self._has_found_any:
+            raise BadFile(
+                f"no line of {name} gave a basket. Check --item-column or [input]; "
+                f"the fields found are: {self._paths_found}"
+            )
+
+    def _batch(self, file: File, lines: list[int], values: list[bytes]) -> Batch:
+        if self._paths_found is None:
+            sample = self._decoder.sample(values[:SAMPLE_RECORDS])
+            self._paths_found = sample.paths
+            if sample.merging:
+                raise file.fault(0, sample.merging)
+        batch = self._decoder.decode(values)
+        origins, batch.offsets, batch.values = batch.offsets, np.array(lines)[batch.offsets], None
+        for outcome in SKIPPED:
+            self._omissions.skip(outcome.reason, int((batch.outcomes == outcome).sum()))
+        self._has_found_any |= bool(batch.sound.any())
+
+        refused = np.flatnonzero(batch.outcomes >= Outcome.UNREADABLE)
+        details = [] if batch.details is None else batch.details[refused]
+        causes = dict(zip(refused.tolist(), map(_for_a_file, details), strict=True))
+        batch.details = None
+        batch, origins = self._omissions.without(file, batch, causes), np.delete(origins, refused)
+        if self._are_as_written:
+            batch.messages = np.fromiter(values, object, len(values))[origins]
+            batch.messages[np.diff(origins, prepend=-1) == 0] = b""
+        return batch
+
+
+def _overrides(options: ReadOptions) -> dict[str, Any]:
     """The settings of `[input]` that the options replace."""
     if max(len(options.item_column), len(options.time_column)) > 1:
         raise BadSettings("JSON takes one path for the items, and one for the time")
@@ -31,61 +96,35 @@ def overrides(options: ReadOptions) -> dict[str, Any]:
     given = {
         "items": next(iter(options.item_column), None),
         "time": next(iter(options.time_column), None),
-        # A file has no message key, so a column called key is a field.
-        "basket_id": "$.key" if options.basket_column == "key" else options.basket_column,
+        "amount": options.amount_column,
+        "fields": options.layout == "attributes" and ["*"],
+        "where": options.input_where,
+        "basket_id": _as_path(options.basket_column),
+        "id": _as_path(options.id_column),
         **options.model_dump(include={"time_unit", "time_format", "time_zone"}),
     }
     return {name: value for name, value in given.items() if value}
 
 
-def lists_are_records(settings: InputSettings, options: ReadOptions) -> bool:
-    paths = [*(options.item_column or [settings.items or ""]), *settings.fields.values()]
-    return any(map(STARTS_AT_A_LIST.match, paths))
+def _as_path(column: str | None) -> str | None:
+    """A file has no message keys, so a column called key is a field."""
+    return f"$.{column}" if column == FROM_KEY else column
 
 
-def record_batches(
-    file: File,
-    texts: Iterable[JsonValues],
-    settings: InputSettings,
-    options: ReadOptions,
-    omissions: Omissions,
-) -> Iterator[Batch]:
-    """Skipped records stay in. Unless options replace settings, `messages` are the values."""
-    replaced = overrides(options)
-    try:
-        decoder = Decoder(settings.model_copy(update=replaced | {"format": "json"}), "", warn=False)
-        key = JsonPath(options.key_column) if options.key_column else None
-    except ValueError as error:
-        raise BadSettings(str(error)) from None
-    first: list[Any] = []
-    found = False
-    for lines, values in texts:
-        if not values:
-            continue
-        decoded, records = decoder.decode_with_records(values)
-        first = first or records[:20]
-        batch = Batch.of(Texts.of(decoded.baskets), offsets=np.array(lines))
-        for place, reason in decoded.skipped.items():
-            batch.outcomes[place] = Outcome[reason.upper()]
-        batch.outcomes[list(decoded.unreadable)] = Outcome.UNREADABLE
-        if decoded.times is not None:
-            batch.times = np.array(decoded.times)
-        if decoded.basket_ids is not None:
-            batch.basket_ids = Texts.of([each.encode() for each in decoded.basket_ids])
-        if key:
-            batch.keys = Texts.of([(as_text(v) or "").encode() for v in key.values(records)])
-        if not replaced:
-            batch.messages = np.array(values, object)
-        for outcome in SKIPPED:
-            omissions.skip(outcome.reason, int((batch.outcomes == outcome).sum()))
-        found = found or bool(batch.sound.any())
-        causes = {place: _for_a_file(why) for place, why in decoded.unreadable.items()}
-        yield omissions.without(file, batch, causes)
-    if first and not found:
-        raise BadFile(
-            f"no line of {file.name} gave a basket. Check --item-column or [input]; "
-            f"the fields found are: {describe_paths(first)}"
-        )
+def _laid_over(settings: InputSettings, replaced: dict[str, Any]) -> InputSettings:
+    merged = settings.model_dump(exclude_defaults=True) | replaced
+    if "where" in replaced:
+        merged.pop("where_not", None)
+    for given, other in (("time_unit", "time_format"), ("time_format", "time_unit")):
+        if given in replaced:
+            merged.pop(other, None)
+    if "time" not in merged:
+        merged.pop("time_zone", None)  # it may be meant for the panes alone
+    if "basket_id" in merged:
+        merged.setdefault("basket_gap_seconds", 1)  # required, but of no use to a decoder
+        if "fields" in replaced:
+            merged["ignore"] = [*merged.get("ignore", ()), merged["basket_id"]]
+    return InputSettings(**merged).as_text()
 
 
 def _for_a_file(why: str) -> str:

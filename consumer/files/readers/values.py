@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
+from consumer.decoding.times import TimeReader
 from consumer.files.numbers import NumberReader
 from consumer.files.omissions import Omissions
 from consumer.files.options import FileOptions
 from consumer.files.tables.table import LINE, Table
-from consumer.reading.times import TimeReader
 from miner import Condition
 from miner.conditions.syntax import FieldTest, OneOf, Range, tests_in
 from miner.frames.cells import as_text, is_list

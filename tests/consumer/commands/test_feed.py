@@ -1,10 +1,11 @@
+import json
 import subprocess
 import tomllib
 
 import pytest
 
+from consumer.decoding.decoder import Decoder
 from consumer.kafka.partitioners import partition_of
-from consumer.reading.decoder import Decoder
 from consumer.settings import load_settings
 from miner import unpack
 from tests.support.manual import topic_shapes
@@ -42,8 +43,8 @@ def test_the_same_settings_read_back_what_was_fed(shape, deploy, write):
             "",
         )
         decoded = read_back(site)
-    assert [set(unpack(basket)) for basket in decoded.baskets] == BASKETS
-    assert decoded.basket_ids is None or len(set(decoded.basket_ids)) == 2
+    assert [set(unpack(basket)) for basket in decoded.baskets.tolist()] == BASKETS
+    assert decoded.basket_ids is None or len(set(decoded.basket_ids.tolist())) == 2
 
 
 def test_json_lines_go_as_they_are(deploy, write):
@@ -119,5 +120,37 @@ def test_the_shop_fits_the_settings(deploy):
     site = deploy(input={"items": "$.lines[*].sku"}, window={"per_key": True})
     assert site.run("shop", "--rate", 500, "--seconds", 0.3).status == 0
     assert len(read_back(site).baskets) > 50
-    assert all(read_back(site).baskets)
+    assert read_back(site).sound.all()
     assert len({message.key() for message in site.everything(site.input)}) == 4
+
+
+def test_orders_go_with_their_ids_and_amounts(deploy, write):
+    shape = {"items": "$.lines[*].sku", "amount": ["$.lines[*].paid"], "id": "key"}
+    site = deploy(input=shape)
+    days = [
+        write("a.csv", "order,sku,n,price\n7,tea,3,0.1\n8,jam,-1,2\n"),
+        write("b.csv", "order,sku,n,price\n7,rye,1,5\n"),
+    ]
+    amounts = ("--amount-column", "n", "--amount-column", "price")
+    site.run("feed", *days, *COLUMNS, *amounts, "--input-where", "n > 0")
+    assert [(m.key(), json.loads(m.value())) for m in site.everything(site.input)] == [
+        (b"7", {"lines": [{"sku": "tea", "paid": 0.3}, {"sku": "rye", "paid": 5}]})
+    ]
+    assert "needs input.amount" in deploy().run("feed", *days, *COLUMNS, *amounts).refusal(2)
+
+
+def test_line_items_go_with_ids_of_their_own(deploy, write):
+    site = deploy(input={"items": "sku", "basket_id": "order", "basket_gap_seconds": 5, "id": "n"})
+    site.run(
+        "feed", write("a.csv", "n,order,sku\n1,7,tea\n2,7,jam\n"), *COLUMNS, "--id-column", "n"
+    )
+    assert [json.loads(m.value()) for m in site.everything(site.input)] == [
+        {"sku": "tea", "order": "7", "n": "1"},
+        {"sku": "jam", "order": "7", "n": "2"},
+    ]
+
+
+def test_a_line_of_many_records_is_one_message(deploy, write):
+    site = deploy(input={"records": "$[*]", "fields": ["a"]})
+    site.run("feed", write("a.jsonl", line := '[{"a": 1}, {"a": 2}]'))
+    assert [message.value().decode() for message in site.everything(site.input)] == [line]

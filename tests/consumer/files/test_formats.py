@@ -260,3 +260,46 @@ def test_faults_among_many_files():
     Path("days/all.parquet").write_bytes(LINES)
     with pytest.raises(Failure, match=r"\.csv and \.parquet files"):
         read_all("days")
+
+
+EVENTS = '[{"code": 503, "pod": "a"}, {"code": 200, "pod": "b"}]\n'
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_a_line_that_is_a_batch_of_records(read, name):
+    expected = [{"code=503", "pod=a"}, {"code=200", "pod=b"}]
+    assert read(name, EVENTS, {"records": "$[*]", "fields": ["code", "pod"]}) == expected
+    with pytest.raises(Failure, match=r'set input.records = "\$\[\*\]"'):
+        read(name, EVENTS, {"fields": ["$[*].code", "$[*].pod"]})
+
+
+def test_json_takes_the_options_of_tables(read, batches):
+    assert read("a.json", EVENTS, layout="attributes", input_where="code > 500") == [
+        {"code=503", "pod=a"}
+    ]
+    rows = '{"order": 1, "sku": "a", "n": 2}\n{"order": 1, "sku": "b", "n": 0.5}\n'
+    [batch] = batches("a.jsonl", rows, **COLUMNS, amount_column=["n"])
+    assert batch.baskets.tolist() == [b"a\x1f2\tb\x1f0.5\t"]
+    assert read("a.jsonl", rows, layout="attributes", basket_column="order") == [
+        {"sku=a", "n=2", "sku=b", "n=0.5"}
+    ]
+
+
+def test_every_field_and_json_in_a_string(read):
+    event = '{"ok": true, "req": {"verb": "PUT"}, "k8s.node": "n1"}'
+    assert read("a.jsonl", event, {"fields": ["*"]}) == [{"ok=true", "req.verb=PUT", "k8s.node=n1"}]
+    change = json.dumps({"after": {"skus": json.dumps(["nut", "pin"])}})
+    assert read("a.jsonl", change, {"items": "$.after.skus[*]"}) == [{"nut", "pin"}]
+
+
+def test_a_line_item_replaces_the_one_with_its_id(read):
+    changes = [
+        (1, 1, "a", "c"),
+        (2, 1, "b", "c"),
+        (3, 2, "c", "c"),
+        (1, 1, "d", "u"),
+        (3, 2, "c", "d"),
+    ]
+    lines = [json.dumps(dict(zip(["n", "order", "sku", "op"], c, strict=True))) for c in changes]
+    settings = {"id": "n", "delete_where": "op = 'd'"}
+    assert read("a.jsonl", "\n".join(lines), settings, **COLUMNS) == [{"b", "d"}]

@@ -202,3 +202,25 @@ def test_returns_and_lookalikes_get_a_note(read, told):
         '4 has a negative qty, and counts as a sale. --input-where "qty > 0" leaves returns out.'
     )
     assert told[1].endswith("has both 'nut' and 'Nut', which are two items.")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"where": "qty > 0"},
+        {"where": {"$.order": 1}},
+        {"where_not": {"qty": [0, -2]}},
+        {"fields": {"n": "$.qty"}, "where": "n > 0"},
+    ],
+)
+def test_the_filter_of_the_settings_applies_to_a_tables_columns(read, settings):
+    assert read("a.csv", RETURNS, settings, **COLUMNS) == [{"nut", "pin"}]
+    assert read("a.csv", RETURNS, settings, **COLUMNS, input_where="qty = 0") == [{"bolt"}]
+
+
+def test_a_filter_that_cannot_apply_is_named(read, told):
+    for content, options in ((RETURNS, COLUMNS), ("a,b\na\n", {})):
+        read("a.csv", content, {"where": {"event": "sale"}}, **options)
+        assert told[0].startswith("The filter of [input] was not applied")
+    with pytest.raises(Failure, match="no column is called 'event'"):
+        read("a.csv", RETURNS, {"where": "event = 'sale' AND qty > 0"}, **COLUMNS)
