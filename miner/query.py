@@ -106,7 +106,7 @@ class Query(BaseModel):
     )
     min_length: Whole = Field(1, description="The fewest items in a pattern.")
     max_length: Whole | None = Field(
-        None, description="The most items in a pattern. Default: no limit, or 4 for contrast."
+        None, description="The most items in a pattern. Default: no limit, or 4 for contrast and causes."
     )
     include: Items = Field((), description="Every pattern contains all of these items.")
     exclude: Items = Field((), description="Take these items out of the baskets before mining.")
@@ -164,7 +164,7 @@ class Query(BaseModel):
     @property
     def longest(self) -> int | None:
         """`max_length`, or the kind's default for it."""
-        if self.max_length is None and self.kind == "contrast":
+        if self.max_length is None and self.takes("target"):
             return CONTRAST_MAX_LENGTH
         return self.max_length
 

@@ -4,6 +4,7 @@ from itertools import chain
 
 import numpy as np
 
+from miner.causes.answer import mine_causes
 from miner.errors import BadQuery
 from miner.kinds.complete import mine_complete
 from miner.kinds.contrast import mine_contrast
@@ -49,6 +50,8 @@ def _rows(query: Query, selection: Selection, hints: Hints, weights: Weights | N
             return mine_utility(query, scope, selection.original)
         case "contrast":
             return mine_contrast(query, selection)
+        case "causes":
+            return mine_causes(query, selection)
         case _:
             raise BadQuery(f"kind {query.kind} is not available")
 

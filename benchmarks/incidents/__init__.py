@@ -1,0 +1,1 @@
+"""How well, and how fast, `causes` names the cause of an incident."""
