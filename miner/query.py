@@ -106,7 +106,8 @@ class Query(BaseModel):
     )
     min_length: Whole = Field(1, description="The fewest items in a pattern.")
     max_length: Whole | None = Field(
-        None, description="The most items in a pattern. Default: no limit, or 4 for contrast and causes."
+        None,
+        description="The most items in a pattern. Default: no limit, or 4 for contrast and causes.",
     )
     include: Items = Field((), description="Every pattern contains all of these items.")
     exclude: Items = Field((), description="Take these items out of the baskets before mining.")

@@ -18,6 +18,7 @@ from miner.jit.compiling import Array
 LEAST_GAIN = 0.15  # how much more a further row must explain
 
 _LEAST_GAIN_APART = 0.02
+_NEARLY_ALL = 0.95
 _COVERED = 0.8
 _MOST_STEPS = 20
 _SYMPTOM_RATE = 0.5
@@ -32,9 +33,15 @@ class Explainer:
         """The causes, strongest first.
 
         Taking the wholest pattern first suits one cause that hits unevenly. Taking the sharpest
-        first suits several causes, which some broad pattern may span. The better set wins.
+        first suits several causes, which some broad pattern may span. If they share an item, even
+        the sharpest pattern may span them, so its parts get a try too, provided that they leave
+        nothing out. The best set wins.
         """
-        sets = [self._take_in_turn(merit) for merit in (wholeness, sharpness)]
+        sets = [self._take_in_turn(merit, []) for merit in (wholeness, sharpness)]
+        if sets[1] and (part := self.without(frozenset()).worst_part(sets[1][0])):
+            parts = self._take_in_turn(sharpness, [part])
+            if _excess(parts) >= _NEARLY_ALL * _excess(sets[1]):
+                sets.append(parts)
         causes = max(sets, key=_worth)
         if self._trial.question.mode == TRAFFIC:
             causes = [cause for cause in causes if self._moved_as_a_whole(cause, causes)]
@@ -59,9 +66,8 @@ class Explainer:
             self._searches[patterns] = Search(self._trial, is_removed)
         return self._searches[patterns]
 
-    def _take_in_turn(self, merit: Merit) -> list[Candidate]:
-        causes: list[Candidate] = []
-        removed = frozenset[Pattern]()
+    def _take_in_turn(self, merit: Merit, causes: list[Candidate]) -> list[Candidate]:
+        removed = frozenset(cause.pattern for cause in causes)
         for _ in range(_MOST_STEPS):
             search = self.without(removed)
             if not (best := search.best(merit)):
@@ -127,13 +133,17 @@ class Explainer:
 
 def _worth(causes: list[Candidate]) -> float:
     """The wholeness of the set. Each row has a price, so that a cause's fringes get none."""
-    worth = wholeness(sum(c.evidence for c in causes), sum(c.excess for c in causes))
+    worth = wholeness(sum(c.evidence for c in causes), _excess(causes))
     for place, cause in enumerate(causes):
         if not place or not all(_are_apart(cause, earlier) for earlier in causes[:place]):
             worth /= (1 + LEAST_GAIN) ** (1 + EXCESS_POWER)
         else:
             worth /= (1 + _LEAST_GAIN_APART) ** (1 + EXCESS_POWER)
     return worth
+
+
+def _excess(causes: list[Candidate]) -> float:
+    return sum(cause.excess for cause in causes)
 
 
 def _are_apart(cause: Candidate, earlier: Candidate) -> bool:

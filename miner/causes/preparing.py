@@ -44,7 +44,7 @@ def prepare(query: Query, selection: Selection) -> Trial:
     counter = Counter(rows, terms, among, counts.sum(axis=0), scope.budget)
     noise = _dispersion(counts[:-1], terms, mode)
     recent_panes = query.recent_panes or 1
-    recent_share = recent_panes / (recent_panes + max(np.count_nonzero(np.diff(earlier)), 1))
+    recent_share = recent_panes / (recent_panes + max(int(np.count_nonzero(np.diff(earlier))), 1))
     assert query.longest is not None
     question = Question(mode, least_excess, recent_share, STEP_SHARE)
     return Trial(counter, question, noise, query.longest)

@@ -1,6 +1,6 @@
 """The baskets as rows of slots, one row for each path of the trees, and the passes over them."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,7 +24,8 @@ _STRETCHES_BETWEEN_CHECKS = 64
 _ROWS_AHEAD = 8
 
 
-class Rows(NamedTuple):
+@dataclass(frozen=True)
+class Rows:
     """Row n is `heads[n].baskets` equal baskets. A set of rows is a uint32 array of such n."""
 
     heads: Array

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from itertools import chain
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from miner.causes.counting import Counter, Pattern, parents
-from miner.causes.evidence import Question, Tally, Weight, weigh
+from miner.causes.evidence import Question, Tally, Weight, difference, weigh
 from miner.jit.compiling import Array
 
 EXCESS_POWER = 2.0
@@ -41,7 +41,8 @@ def sharpness(evidence: float, excess: float) -> float:
 
 def wholeness(evidence: Figure, excess: Figure) -> Figure:
     """Highest for a pattern that also holds most of the excess."""
-    return cast(Figure, evidence * excess**EXCESS_POWER)
+    whole: Figure = evidence * excess**EXCESS_POWER
+    return whole
 
 
 class Trial(NamedTuple):
@@ -85,6 +86,17 @@ class Search:
             else:
                 padded.add(best.pattern)
         return None
+
+    def worst_part(self, cause: Candidate) -> Candidate | None:
+        """The cause with one more term, if that picks out a part that is clearly worse."""
+
+        def gap(part: Candidate) -> float:
+            hits, size = part.tally[:2]
+            evidence = difference(hits, size, cause.tally[0] - hits, cause.tally[1] - size)
+            return evidence / self._trial.dispersion - part.cost
+
+        parts = [part for part in self._expand([cause.pattern]) if part.is_proven and gap(part) > 0]
+        return max(parts, key=gap, default=None)
 
     def _most_promising(self, candidates: Iterable[Candidate]) -> list[Pattern]:
         """Half by sharpness and half by wholeness. Aliases take one place between them."""

@@ -68,7 +68,7 @@ def list_terms(scope: Scope, counts: Counts, may_matter: Array, target_baskets: 
     size, values = fields.prefixes.size, np.bincount(fields.of_item)
     has_terms = fields.total(is_term) > 0
     least = np.zeros(size)
-    for field in np.flatnonzero(has_terms & (values == 1)):
+    for field in np.flatnonzero(has_terms & (values == 1)).tolist():
         least[field] = 0 if fields.prefix(field).endswith("=") else target_baskets
     is_restating = restates_target(fields.of_item, counts, least) & has_terms
     is_id = restates_time(fields.of_item, counts, size) & (values > MANY_VALUES)
@@ -101,7 +101,8 @@ def list_terms(scope: Scope, counts: Counts, may_matter: Array, target_baskets: 
     ends = np.cumsum([len(table) for table in tables]).tolist()
     of_vocabulary = np.full(len(scope.counts), NO_SLOT, np.int32)
     of_vocabulary[numbers] = slots
-    restating = sorted(fields.prefix(f).removesuffix("=") for f in np.flatnonzero(is_restating))
+    prefixes = map(fields.prefix, np.flatnonzero(is_restating).tolist())
+    restating = sorted(prefix.removesuffix("=") for prefix in prefixes)
     runs = list(map(slice, ends[:-1], ends[1:]))
     return Terms(
         np.concatenate(tables), ends[0], runs, of_vocabulary, slot_count, fields, scope, restating
