@@ -28,11 +28,16 @@ class Condition:
     def __repr__(self) -> str:
         return f"Condition({self.text!r})"
 
-    def holds(self, lines: bytes) -> "Array":
-        """A boolean for each packed basket. Each is followed by a newline, and may be empty."""
+    def holds(self, lines: bytes, baskets: bytes | None = None) -> "Array":
+        """A boolean for each packed basket. Each is followed by a newline, and may be empty.
+
+        Given `baskets`, a line for each of `lines`, `has()` and `size()` look at those instead.
+        """
         from miner.conditions.evaluating import evaluate_lines  # loads numba
 
-        return evaluate_lines(self.root, lines)
+        if baskets is None or not (self.items or self.uses_size):
+            return evaluate_lines(self.root, lines, None)
+        return evaluate_lines(self.root, baskets, lines)
 
 
 @lru_cache(maxsize=256)

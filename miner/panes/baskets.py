@@ -59,12 +59,15 @@ def pack_lines(records: Sequence[object]) -> bytes:
     return b"\n".join([*filter(None, baskets), b""])
 
 
+def without_amounts(packed: bytes) -> bytes:
+    return _FACTORS.sub(b"", packed) if b"\x1f" in packed else packed
+
+
 def unpack(basket: bytes) -> list[str]:
     """The distinct items of a packed basket, in the order in which they first appear."""
     if not basket:
         return []
-    if b"\x1f" in basket:
-        basket = _FACTORS.sub(b"", basket)
+    basket = without_amounts(basket)
     items: list[str] = orjson.loads(b'["' + basket[:-1].replace(b"\t", b'","') + b'"]')
     return list(dict.fromkeys(items))
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from miner.conditions.condition import Condition
-from miner.conditions.evaluating import evaluate
+from miner.conditions.evaluating import Baskets, evaluate
 from miner.conditions.matching import Matcher
 from miner.jit.compiling import Array
 from miner.jit.instructions import address_of
@@ -37,13 +37,12 @@ def baskets_by_size(scope: Scope) -> Array:
 def meeting(scope: Scope, condition: Condition) -> Array:
     """Whether each path meets the condition. Items that the scope leaves out count too."""
 
-    matcher = Matcher(scope.vocabulary, len(scope.counts))
-    return evaluate(
-        condition.root,
-        matcher,
+    baskets = Baskets(
+        Matcher(scope.vocabulary, len(scope.counts)),
         partial(union, scope),
         lambda: lengths_of(paths_of(scope.forest.stretches)),
     )
+    return evaluate(condition.root, baskets)
 
 
 def holding(scope: Scope, numbers: Array) -> Array:

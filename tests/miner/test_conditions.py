@@ -52,6 +52,12 @@ def test_the_finer_points_of_the_language(text, meets, misses):
     assert holds(text, meets, misses) == [True, False]
 
 
+def test_a_records_fields_can_be_kept_apart_from_its_basket():
+    condition = Condition("size() = 1 AND has('tea') AND till = '' AND NOT has('till=')")
+    baskets = b"tea\x1f2\ttea\x1f3\t\ntea\ttill=\t\ntea\t\n"
+    assert condition.holds(b"till=\t\ntill=\t\n\n", baskets).tolist() == [True, False, False]
+
+
 def test_no_baskets():
     assert holds("a = 1") == []
 
