@@ -1,0 +1,1 @@
+"""Recommendations against EASE and SciPy, and utility against SPMF."""
