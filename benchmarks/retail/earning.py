@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.timing import milliseconds, timed
 from miner import Query, Result, WindowTree
 
-METHODS = ("EFIM", "d2HUP", "ULB-Miner", "FHM")
+METHODS = ("EFIM", "D2HUP", "ULB-Miner", "FHM")
 PATIENCE_SECONDS = 20
 HEADER = ("data", "SPMF's fastest", "its ms", "ms", "faster")
 
@@ -81,4 +81,4 @@ def _spmf(
     found = {(frozenset(map(numbers.get, row.items)), row.utility) for row in ours}
     if not found <= theirs or any(utility > least for _, utility in theirs - found):
         raise AssertionError(f"{method} gives another answer")
-    return int(re.findall(r"Total time\D*(\d+)", run.stdout)[0]) / 1000
+    return int(re.findall(r"(?i)time\D*(\d+) ms", run.stdout)[-1]) / 1000
