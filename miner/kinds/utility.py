@@ -23,7 +23,7 @@ from miner.search.inverted import places_of, rows_of
 from miner.search.narrowing import holding, keeping
 from miner.search.scope import Scope
 from miner.search.utility_search import Baskets, Goal, search
-from miner.search.utility_walk import FOUND, MOST_TOTAL
+from miner.search.utility_state import FOUND, MOST_TOTAL
 from miner.sorting import Sequences, renumbered
 
 _EXACT_IN_A_FLOAT = 2**53

@@ -6,22 +6,20 @@ import numpy as np
 
 from miner.budget import Budget
 from miner.jit.compiling import Array, kernel
-from miner.search.utility_walk import (
+from miner.search.utility_state import (
     CHILD,
-    DONE,
     FOUND,
     LEVEL,
-    LINK,
     MOST_TOTAL,
-    NEEDS_ROOM,
-    NEEDS_ROOM_FOR_FOUND,
+    OCCURRENCE,
     ROW,
     STATE,
+    SUFFIX,
     TALLY,
     Walk,
-    advance,
-    begin,
+    capped,
 )
+from miner.search.utility_walk import DONE, NEEDS_ROOM, NEEDS_ROOM_FOR_FOUND, advance
 
 _MOST_ENTRIES = 2**31 - 2
 _FIRST_ROOM = 1024
@@ -51,38 +49,27 @@ def search(baskets: Baskets, is_included: Array, goal: Goal, budget: Budget) -> 
 
     Every row has the included items, and a pattern's items are its others, of which it has some.
     """
-    walk, numbers = _laid_out(baskets, is_included, goal, budget)
+    walk = _laid_out(baskets, is_included, goal, budget)
     state, first_bytes = walk.state[0], sum(array.nbytes for array in walk)
-    begin(walk)
     while (status := advance(walk)) != DONE:
         budget.check_time()
         _keep_best(walk, goal, budget)
         if status == NEEDS_ROOM:
-            walk = _grown(walk, "rows", "items", "amounts", "links", "children")
+            walk = _grown(walk, "rows", "items", "amounts", "occurrences", "children")
         elif status == NEEDS_ROOM_FOR_FOUND:
             walk = _grown(walk, "found", "found_items")
         if len(walk.items) > _MOST_ENTRIES:
             raise budget.refusal(f"the search would hold more than {_MOST_ENTRIES:,} items")
         budget.check_memory(sum(array.nbytes for array in walk) - 2 * first_bytes)
     _keep_best(walk, goal, budget)
-    return walk.found[: state["found"]], numbers[walk.found_items[: state["found_items"]]]
+    return walk.found[: state["found"]], walk.found_items[: state["found_items"]]
 
 
-def _laid_out(
-    baskets: Baskets, is_included: Array, goal: Goal, budget: Budget
-) -> tuple[Walk, Array]:
-    """The walk numbers items from 1, by the utility of their baskets. Also gives their numbers."""
+def _laid_out(baskets: Baskets, is_included: Array, goal: Goal, budget: Budget) -> Walk:
     size, row_count = len(baskets.items) + len(baskets.rows), len(baskets.rows)
     if 3 * size > _MOST_ENTRIES:
         raise budget.refusal(f"the search would read more than {_MOST_ENTRIES // 3:,} items")
-    bounds, entries = np.zeros((2, len(is_included)), np.int64)
-    _survey(*baskets, bounds, entries)
-    others = np.flatnonzero(~is_included & (bounds >= goal.threshold))
-    numbers = np.append(0, others[np.argsort(bounds[others], kind="stable")])
-    ranks = np.where(is_included, 0, -1)
-    ranks[numbers[1:]] = np.arange(1, len(numbers))
-    ends = np.append(entries[is_included].sum(), entries[numbers[1:]])
-    ends = ends.cumsum() - ends
+    distinct = len(is_included)
     longest = min(goal.longest, int(baskets.rows["length"].max(initial=0)))
     walk = Walk(
         state=np.zeros(1, STATE),
@@ -90,18 +77,18 @@ def _laid_out(
         rows=np.empty(3 * row_count, ROW),
         items=np.empty(3 * size + 1, np.uint32),
         amounts=np.empty(3 * size + 1, np.int64),
-        links=np.empty(3 * size + 1, LINK),
-        children=np.empty(3 * len(numbers), CHILD),
-        tallies=np.zeros(len(numbers), TALLY),
-        seen=np.empty(len(numbers) + 1, np.uint32),
+        occurrences=np.empty(3 * size + 1, OCCURRENCE),
+        children=np.empty(3 * distinct + 1, CHILD),
+        tallies=np.zeros(distinct, TALLY),
+        seen=np.empty(distinct + 1, np.uint32),
         slots=np.empty(4 * row_count + 2, np.int32),
-        found=np.empty(len(numbers) + _FIRST_ROOM, FOUND),
-        found_items=np.empty(4 * len(numbers) + _FIRST_ROOM, np.uint32),
+        suffixes=np.empty(row_count, SUFFIX),
+        found=np.empty(distinct + _FIRST_ROOM, FOUND),
+        found_items=np.empty(4 * distinct + _FIRST_ROOM, np.uint32),
     )
-    _sort_rows(*baskets, ranks, ends, walk.links, walk.rows, walk.items, walk.amounts)
-    walk.levels[1]["rows"], walk.levels[1]["entries"] = row_count, size
-    walk.state[0] = (0, goal.threshold, goal.least, goal.shortest, longest, 0, 0, 1)
-    return walk, numbers
+    walk.state[0] = (1, goal.threshold, goal.least, goal.shortest, longest, 0, 0, 1)
+    _begin(baskets, is_included, np.zeros(distinct, np.int64), walk)
+    return walk
 
 
 def _keep_best(walk: Walk, goal: Goal, budget: Budget) -> None:
@@ -132,47 +119,32 @@ def _grown(walk: Walk, *names: str) -> Walk:
 
 
 @kernel
-def _survey(rows: Array, items: Array, amounts: Array, bounds: Array, entries: Array) -> None:
-    """For each item, add up the gains of its rows, and count its entries."""
-    for row in rows:
-        gain = 0
-        for amount in amounts[row.start : row.start + row.length]:
-            gain += max(0, amount)
-        for item in items[row.start : row.start + row.length]:
-            bounds[item] = min(bounds[item] + gain, MOST_TOTAL)  # repeats add it again
-            entries[item] += 1
+def _begin(baskets: Baskets, is_included: Array, places: Array, walk: Walk) -> None:
+    """Write the first level, adding up each row's repeats.
 
-
-@kernel
-def _sort_rows(
-    rows: Array,
-    items: Array,
-    amounts: Array,
-    ranks: Array,
-    ends: Array,
-    lists: Array,
-    sorted_rows: Array,
-    sorted_items: Array,
-    sorted_amounts: Array,
-) -> None:
-    """List each rank's entries, and deal them back to their rows in order, adding up repeats."""
-    for number in range(len(rows)):
-        row, out = rows[number], sorted_rows[number]
-        out.start, out.end = row.start + number, row.start + number + 1
-        out.utility, out.baskets = 0, row.baskets
-        sorted_items[out.start], sorted_amounts[out.start] = 0, 0
-        for at in range(row.start, row.start + row.length):
-            own = ranks[items[at]]
-            if own >= 0:
-                lists[ends[own]].row, lists[ends[own]].rest = number, amounts[at]
-                ends[own] += 1
-    start = 0
-    for rank in range(len(ends)):
-        for entry in lists[start : ends[rank]]:
-            out = sorted_rows[entry.row]
-            if sorted_items[out.end - 1] == rank:
-                sorted_amounts[out.end - 1] += entry.rest
+    A row starts with an entry for all the included items, and that is the level's one child.
+    """
+    size = 0
+    for number in range(len(baskets.rows)):
+        source, row = baskets.rows[number], walk.rows[number]
+        start, size, gain, largest = size, size + 1, 0, 0
+        walk.amounts[start] = 0
+        for at in range(source.start, source.start + source.length):
+            item = baskets.items[at]
+            if is_included[item]:
+                walk.amounts[start] += baskets.amounts[at]
+            elif places[item] > start:
+                walk.amounts[places[item]] += baskets.amounts[at]
             else:
-                sorted_items[out.end], sorted_amounts[out.end] = rank, entry.rest
-                out.end += 1
-        start = ends[rank]
+                walk.items[size], walk.amounts[size], places[item] = item, baskets.amounts[at], size
+                size += 1
+        for amount in walk.amounts[start + 1 : size]:
+            gain, largest = gain + max(0, amount), max(largest, amount)
+        row.start, row.end, row.utility, row.baskets = start, size, 0, source.baskets
+        occurrence = walk.occurrences[number]
+        occurrence.row, occurrence.entry = number, start
+        occurrence.rest = capped(gain, largest, walk.state[0].longest)
+    level, child = walk.levels[1], walk.children[0]
+    level.rows, level.entries = len(baskets.rows), size
+    level.children, level.distinct = 1, len(is_included)
+    child.first, child.end, child.bound = 0, level.rows, MOST_TOTAL
