@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.timing import milliseconds, timed
 from miner import Query, Result, WindowTree
 
-METHODS = ("EFIM", "D2HUP", "ULB-Miner", "FHM")
-PATIENCE_SECONDS = 20
+METHODS = ("EFIM", "D2HUP", "ULB-Miner", "UFH")
+PATIENCE_SECONDS = 15
 HEADER = ("data", "SPMF's fastest", "its ms", "ms", "faster")
 
 Order = Mapping[str, int]
@@ -31,7 +31,7 @@ def utility_row(name: str, orders: Sequence[Order]) -> list[str]:
     with TemporaryDirectory() as folder:
         numbers = _write(orders, Path(folder, "in"))
         for method in METHODS:
-            patience = min([PATIENCE_SECONDS, *(seconds + 2 for seconds in times.values())])
+            patience = min([PATIENCE_SECONDS, *(seconds + 1 for seconds in times.values())])
             if seconds := _spmf(method, Path(folder), numbers, result, patience):
                 times[method] = seconds
     if not times:

@@ -1,8 +1,8 @@
 """The best items to add to a basket, by a vote of the window's baskets that resemble it.
 
 Each item of the basket has one vote, shared among the baskets that hold it by their weights. A
-basket that holds n of the items counts n^1.5 times. Some of each vote goes to the items' support,
-which fills in where evidence is thin, and popular items are then mildly discounted.
+basket that holds n of the items counts n^1.5 times. Some of each vote goes to made-up average
+baskets, so popular items fill in where evidence is thin. They are then mildly discounted.
 """
 
 from itertools import chain
@@ -20,13 +20,17 @@ from miner.results.columns import Columns, Items
 from miner.search.inverted import BASKET_WEIGHTS, POSTING, ROW, inverted, places_of
 from miner.search.scope import Scope
 
-_PRIOR_BASKETS = 10  # an item in this many average baskets gives half its vote to support
+_PRIOR_BASKETS = 15  # the made-up baskets that hold each item
 _POPULAR_COUNT = 50  # the discount sets in at about this count
 _INDEX_BYTES_AN_ITEM = 16  # at most, with the rows
 
 _ARRAYS = ("numbers", "rows", "items", "postings", "tids")
 _PART = np.dtype(
-    [(field, "i8") for field in (*_ARRAYS, "distinct", "row_count", "size", "weight")], align=True
+    [
+        (field, "i8")
+        for field in (*_ARRAYS, "distinct", "row_count", "size", "weight", "item_weight")
+    ],
+    align=True,
 )
 _OVERLAP = np.dtype([("share", "f8"), ("items", "i8")], align=True)
 
@@ -61,13 +65,14 @@ def _best(scope: Scope, scores: Array, k: int) -> Array:
 
 
 def _vote(scope: Scope, basket: Array, scores: Array) -> None:
-    """Turn `scores` from supports into the result of the vote."""
+    """Write the result of the vote, if any basket has two items."""
     kept_alive = _parts(scope)
     parts = np.frombuffer(b"".join([part.record for part in kept_alive]), _PART)
     found, weights = np.empty((len(parts), len(basket)), np.int64), np.zeros(len(basket), np.int64)
-    weight, most_rows = _look_up(parts, basket, found, weights)
+    weight, most_rows = int(parts["weight"].sum()), parts["row_count"].max()
     if not weight:
         return
+    _look_up(parts, basket, found, weights)
     prior = _PRIOR_BASKETS * weight / scope.baskets
     shares = 1 / (weights + prior)
     # Votes are added up as integers, with as many bits as are sure to fit.
@@ -75,7 +80,9 @@ def _vote(scope: Scope, basket: Array, scores: Array) -> None:
     votes = np.zeros(len(scores), np.int64)
     overlaps, touched = np.zeros(most_rows, _OVERLAP), np.empty(most_rows + 1, np.uint32)
     _add_votes(parts, found, shares / unit, BASKET_WEIGHTS, overlaps, touched, votes)
-    _score(votes, unit / len(basket), prior * shares.mean(), scope.counts, scores)
+    # A made-up basket has the weighted mean size, and draws its items by their counts.
+    draws = int(parts["item_weight"].sum()) / weight / int(scope.counts.sum())
+    _score(votes, unit / len(basket), prior * shares.mean() * draws, scope.counts, scores)
 
 
 def _parts(scope: Scope) -> list[_Part]:
@@ -101,16 +108,13 @@ def _part(stretches: Array, numbers: Array, places: Array) -> _Part:
     rows, items, postings, tids, weight = inverted(stretches, places, len(numbers))
     arrays = (numbers, rows, numbers.take(items), postings, tids)
     fields = [*map(address_of, arrays), len(numbers), len(rows), len(items), weight]
+    fields.append(postings["weight"].sum())
     return _Part(np.array(fields, np.int64).tobytes(), arrays)
 
 
 @kernel
-def _look_up(parts: Array, basket: Array, found: Array, weights: Array) -> tuple[int, int]:
-    """Find each item's posting in each part, or -1, and add up its weight.
-
-    Returns the weight of all the baskets, and the most rows in a part.
-    """
-    total, most_rows = 0, 0
+def _look_up(parts: Array, basket: Array, found: Array, weights: Array) -> None:
+    """Find each item's posting in each part, or -1, and add up its weight."""
     for number in range(len(parts)):
         part = parts[number]
         numbers = array_at(part.numbers, part.distinct, np.uint32)
@@ -118,8 +122,6 @@ def _look_up(parts: Array, basket: Array, found: Array, weights: Array) -> tuple
             at = found[number, place] = _place_in(numbers, basket[place])
             if at >= 0:
                 weights[place] += array_at(part.postings, part.distinct, POSTING)[at].weight
-        total, most_rows = total + part.weight, max(most_rows, part.row_count)
-    return total, most_rows
 
 
 @inlined
@@ -168,4 +170,4 @@ def _add_votes(
 def _score(votes: Array, unit: float, prior: float, counts: Array, scores: Array) -> None:
     for item in range(len(scores)):
         discount = np.sqrt(np.sqrt(1 + counts[item] / _POPULAR_COUNT))
-        scores[item] = (votes[item] * unit + prior * scores[item]) / discount
+        scores[item] = (votes[item] * unit + prior * counts[item]) / discount

@@ -21,7 +21,8 @@ def check_amounts(data: bytes | Array, starts: Array, ends: Array) -> dict[int, 
 
     Baskets that pass can be joined and sealed together in any way, and no sum overflows.
     """
-    text = np.frombuffer(memoryview(data).toreadonly(), np.uint8)
+    text = np.frombuffer(data, np.uint8)
+    text.flags.writeable = False  # so that the kernel compiles once
     starts, ends = np.array(starts, np.int64), np.array(ends, np.int64)
     is_unusual = np.zeros(len(starts), np.bool_)
     _find_unusual(text, starts, ends, is_unusual)

@@ -135,7 +135,7 @@ def _find(
     """
     at, spelt, known, path_count, item_count = 0, 0, 0, 0, 0
     for number in range(len(paths)):
-        shared, length = np.int64(paths[number].shared), paths[number].shared + paths[number].fresh
+        shared, length = paths[number].shared + 0, paths[number].shared + paths[number].fresh
         known = min(known, shared)
         while shared <= known < length and numbers[nodes[at + known - shared]] < len(hashes):
             item = numbers[nodes[at + known - shared]]

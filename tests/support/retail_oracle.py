@@ -55,10 +55,11 @@ def partners(baskets, min_count=1):
 def complete(baskets, cart, min_count=1):
     """The score of every item that can be added."""
     counts = Counter(item for basket in baskets for item in basket)
-    cart, prior = set(cart) & set(counts), 10 * weight_with(baskets) / max(1, len(baskets))
+    cart, prior = set(cart) & set(counts), 15 * weight_with(baskets) / max(1, len(baskets))
 
     def vote(voter, item):
-        votes = prior * counts[item] / len(baskets)
+        size = sum(weight(basket) * len(basket) for basket in baskets) / weight_with(baskets)
+        votes = prior * size * counts[item] / counts.total()
         for basket in baskets:
             if voter in basket and item in basket:
                 votes += weight(basket) * len(cart & set(basket)) ** 1.5
