@@ -15,9 +15,9 @@ from miner.query import Query
 from miner.results.columns import Columns, with_names
 from miner.results.encoding import most_bytes, rows_as_json
 from miner.results.result import Result
-from miner.search.hints import Hints
 from miner.search.scope import Forest, Scope
 from miner.selection import CatalogColumns, select
+from miner.standing.memory import Memory
 from miner.times import Span
 from miner.weights import Weights, as_weights
 
@@ -25,7 +25,7 @@ from miner.weights import Weights, as_weights
 class Snapshot:
     """Immutable: any number of threads may mine it while its window slides on."""
 
-    __slots__ = ("baskets", "counts", "forest", "hints", "items", "nbytes", "times", "vocabulary")
+    __slots__ = ("baskets", "counts", "forest", "items", "memory", "nbytes", "times", "vocabulary")
 
     def __init__(
         self,
@@ -33,9 +33,9 @@ class Snapshot:
         times: Sequence[Span | None],
         vocabulary: Vocabulary,
         counts: Array,
-        hints: Hints,
+        memory: Memory,
     ) -> None:
-        self.forest, self.vocabulary, self.counts, self.hints = forest, vocabulary, counts, hints
+        self.forest, self.vocabulary, self.counts, self.memory = forest, vocabulary, counts, memory
         self.times = times
         self.baskets = forest.baskets
         self.items = int(np.count_nonzero(counts))
@@ -71,7 +71,7 @@ class Snapshot:
         budget.check_time()
         window = Scope(self.forest, self.vocabulary, self.counts, self.baskets, budget)
         selection = select(query, window, self.times, catalog)
-        columns = answer(query, selection, self.hints, weights)
+        columns = answer(query, selection, self.memory, weights)
         columns = columns._replace(notes=(*notes_on(query, window, selection), *columns.notes))
         if catalog is not None and "name" in catalog and not query.by:
             columns = with_names(columns, catalog["name"])

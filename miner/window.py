@@ -15,10 +15,10 @@ from miner.panes.tree import PaneTree
 from miner.panes.vocabulary import Vocabulary
 from miner.query import Query
 from miner.results.result import Result
-from miner.search.hints import Hints
 from miner.search.scope import NO_ITEMS, Forest
 from miner.selection import CatalogColumns
 from miner.snapshot import Snapshot
+from miner.standing.memory import Memory
 from miner.times import Span, milliseconds
 from miner.weights import Weights
 
@@ -33,7 +33,7 @@ class WindowTree:
             raise ValueError(f"panes must be a whole number, 1 or more, not {panes!r}")
         self.panes = panes
         self._trees: list[tuple[PaneTree, ...]] = []
-        self._snapshot = _empty(Hints())
+        self._snapshot = _empty(Memory())
 
     def slide(
         self,
@@ -81,9 +81,18 @@ class WindowTree:
             raise ValueError(f"a window holds at most {MAX_WINDOW_BASKETS:,} baskets")
         # Numbering afresh once most numbers are dead keeps memory flat as items come and go.
         if len(snapshot.counts) > 2 * snapshot.items + _DEAD_ITEMS_TOLERATED:
-            snapshot = _moved(_empty(snapshot.hints), [], trees, spans)
+            snapshot = _moved(_empty(snapshot.memory), [], trees, spans)
         self._snapshot, self._trees = snapshot, trees
         return snapshot
+
+    @property
+    def kept_bytes(self) -> int:
+        """What standing queries keep, beyond the snapshot's `nbytes`."""
+        return self._snapshot.memory.nbytes
+
+    def forget(self) -> None:
+        """Free what standing queries keep. Their next answers are the same, but take longer."""
+        self._snapshot.memory.forget()
 
     def snapshot(self) -> Snapshot:
         """The window as it is now, which later slides leave unchanged."""
@@ -112,15 +121,15 @@ class WindowTree:
         )
 
 
-def _empty(hints: Hints) -> Snapshot:
-    return Snapshot(Forest.of(()), (), Vocabulary(), NO_ITEMS, hints)
+def _empty(memory: Memory) -> Snapshot:
+    return Snapshot(Forest.of(()), (), Vocabulary(), NO_ITEMS, memory)
 
 
 def _moved(
     before: Snapshot,
     old: list[tuple[PaneTree, ...]],
     new: list[tuple[PaneTree, ...]],
-    times: Sequence[Span | None],
+    spans: Sequence[Span | None],
 ) -> Snapshot:
     """The window of the `new` panes, from that of the `old` ones."""
     # Mostly, panes leave at the front and join at the back. Those in between cost nothing.
@@ -141,6 +150,10 @@ def _moved(
     change = Counter(chain(*came))
     change.subtract(went)
     counts = recounted(before.counts, vocabulary.size, change.items())
-    return Snapshot(
-        Forest.of([*panes[gone : gone + kept], *came]), times, vocabulary, counts, before.hints
+    forest = Forest.of([*panes[gone : gone + kept], *came])
+    before.memory.note_slide(
+        turnover=sum(tree.baskets * abs(times) for tree, times in change.items()),
+        departed_bytes=sum(tree.nbytes for tree, times in change.items() if times < 0),
+        baskets=forest.baskets,
     )
+    return Snapshot(forest, spans, vocabulary, counts, before.memory)

@@ -8,14 +8,14 @@ import cyclopts
 
 import miner
 from benchmarks import datasets
-from benchmarks.mining import costs, races
+from benchmarks.mining import costs, races, standing
 from benchmarks.mining.cases import GROUPS, Stream, all_streams, top_k_case
 from benchmarks.mining.report import RACE_HEADER, Report, race_row
 from benchmarks.timing import markdown_table
 
 Section = Literal[
     "weighted", "top-k", "frequent", "closed", "maximal", "rules",
-    "rusket", "threads", "replay", "bytes", "growth", "start", "compile",
+    "rusket", "threads", "replay", "bytes", "growth", "start", "compile", "standing",
 ]  # fmt: skip
 SAVED = datasets.PROJECT / "build" / "benchmarks" / "mining.json"
 
@@ -59,6 +59,8 @@ def measure(
     for section in sections:
         report.figures += _figures(section, data, windows)
     print(f"\n{report.summary_table()}")
+    if "standing" in sections:
+        print(f"\n{standing.table()}")
     if not quick:
         report.save(SAVED)
 

@@ -16,15 +16,16 @@ from miner.query import Query
 from miner.results.columns import Column, ItemLists
 from miner.search.collecting import AnswerCollector
 from miner.search.found import Found
-from miner.search.hints import Hints
 from miner.search.plan import find_all, find_best
 from miner.search.projection import counts_with
 from miner.search.scope import Scope
 from miner.search.task import Shape, Task
 from miner.sorting import Sequences, sorted_order
+from miner.standing.memory import History, Memory
 
 _NANOSECONDS_TO_SORT_ONE = 20
 _SAMPLED_SCORES = 1024
+_GUESS_MARGIN = 0.9  # a search for the best k starts a little under where the last one ended
 
 
 def as_typed(number: float) -> Fraction:
@@ -51,18 +52,22 @@ def task_for(query: Query, scope: Scope, shape: Shape, floor: float) -> Task:
 
 
 def find(
-    query: Query, task: Task, hints: Hints, are_ties_exact: Callable[[Found, float], bool]
+    query: Query, task: Task, memory: Memory, are_ties_exact: Callable[[Found, float], bool]
 ) -> Found:
     """Patterns that include the query's answer."""
     budget, baskets = task.scope.budget, task.scope.baskets
-    if query.top_k is None:
-        return find_all(
-            task, AnswerCollector(task.floor, task.floor * (1 + 2 * task.slack), budget)
-        )
-    k = min(query.top_k, query.max_patterns + 1)  # one too many is enough to refuse
-    found, score = find_best(task, k, hints.guess(query, baskets), are_ties_exact)
-    hints.remember(query, baskets, score)
-    return found
+    k = query.top_k and min(query.top_k, query.max_patterns + 1)  # one too many is enough to refuse
+
+    def afresh(history: History) -> Found:
+        if k is None:
+            certain = task.floor * (1 + 2 * task.slack)
+            return find_all(task, AnswerCollector(task.floor, certain, budget))
+        expected = history.expected_score(baskets)
+        found, score = find_best(task, k, expected and expected * _GUESS_MARGIN, are_ties_exact)
+        history.note_score(score, baskets)
+        return found
+
+    return memory.answer(query, task, k, afresh, lambda found: found)
 
 
 def ranked(patterns: Sequences, distinct: int, scores: Sequence[Array], budget: Budget) -> Array:

@@ -5,8 +5,6 @@ import numpy as np
 from miner.jit.compiling import Array
 from miner.kinds.common import float_score, least_count, ranked, task_for
 from miner.kinds.significance import are_significant, g_statistic, log_levels
-from miner.kinds.subsets import Splits, Splitter
-from miner.kinds.tally import tally
 from miner.query import Query
 from miner.results.columns import Column, Columns, ItemLists
 from miner.search.collecting import EvidenceCollector
@@ -14,6 +12,8 @@ from miner.search.found import Found
 from miner.search.narrowing import baskets_by_size
 from miner.search.plan import find_all
 from miner.search.scope import Scope
+from miner.search.subsets import Splits, Splitter
+from miner.search.tally import tally
 from miner.selection import Selection
 
 

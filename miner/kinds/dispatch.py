@@ -17,14 +17,14 @@ from miner.kinds.weighted import mine_weighted
 from miner.query import Query
 from miner.results.columns import Columns, Reader, take
 from miner.results.patterns import row_type
-from miner.search.hints import Hints
 from miner.selection import Selection
+from miner.standing.memory import Memory
 from miner.weights import Weights
 
 
-def answer(query: Query, selection: Selection, hints: Hints, weights: Weights | None) -> Columns:
+def answer(query: Query, selection: Selection, memory: Memory, weights: Weights | None) -> Columns:
     """The rows of the answer, cut to the query's `limit`, with their examples."""
-    columns = _rows(query, selection, hints, weights)
+    columns = _rows(query, selection, memory, weights)
     columns = columns._replace(order=columns.order[: query.limit])
     selection.scope.budget.check_answer(len(columns.order), 0)
     if query.examples and "examples" not in columns.fields:
@@ -32,16 +32,16 @@ def answer(query: Query, selection: Selection, hints: Hints, weights: Weights | 
     return columns
 
 
-def _rows(query: Query, selection: Selection, hints: Hints, weights: Weights | None) -> Columns:
+def _rows(query: Query, selection: Selection, memory: Memory, weights: Weights | None) -> Columns:
     scope = selection.scope
     match query.kind:
         case "frequent" | "closed" | "maximal" as shape:
-            return mine_counted(query, scope, hints, shape)
+            return mine_counted(query, scope, memory, shape)
         case "weighted":
             assert weights is not None
-            return mine_weighted(query, scope, hints, weights)
+            return mine_weighted(query, scope, memory, weights)
         case "rules":
-            return mine_rules(query, scope)
+            return mine_rules(query, scope, memory)
         case "partners":
             return mine_partners(query, scope)
         case "complete":

@@ -14,15 +14,15 @@ from miner.kinds.decimals import exactly_weighed
 from miner.query import Query
 from miner.results.columns import Columns
 from miner.search.found import Found
-from miner.search.hints import Hints
 from miner.search.scope import Scope
+from miner.standing.memory import Memory
 from miner.weights import Weights
 
 _ROUNDING = 2.0**-51  # four times the most that one operation on floats loses
 _LARGEST_THRESHOLD = Fraction(10**150)
 
 
-def mine_weighted(query: Query, scope: Scope, hints: Hints, table: Weights) -> Columns:
+def mine_weighted(query: Query, scope: Scope, memory: Memory, table: Weights) -> Columns:
     weights = scope.vocabulary.weights(table, len(scope.counts))
     unweighted = (np.isnan(weights) & (scope.counts > 0)).nonzero()[0]
     scope = scope.without(unweighted)
@@ -33,18 +33,18 @@ def mine_weighted(query: Query, scope: Scope, hints: Hints, table: Weights) -> C
     threshold = min(threshold, _LARGEST_THRESHOLD)
     in_use = weights[scope.counts > 0]
     if len(in_use) and 0 < in_use.min() == in_use.max():
-        answer = _with_one_weight(query, scope, hints, as_typed(in_use[0]), threshold)
+        answer = _with_one_weight(query, scope, memory, as_typed(in_use[0]), threshold)
     else:
-        answer = _with_many_weights(query, scope, hints, weights, threshold)
+        answer = _with_many_weights(query, scope, memory, weights, threshold)
     return answer._replace(unweighted_items=len(unweighted))
 
 
 def _with_one_weight(
-    query: Query, scope: Scope, hints: Hints, weight: Fraction, threshold: Fraction
+    query: Query, scope: Scope, memory: Memory, weight: Fraction, threshold: Fraction
 ) -> Columns:
     """These are just the frequent patterns."""
     least = min(max(1, math.ceil(threshold / weight)), scope.baskets + 1)
-    answer = mine_counted(query, scope, hints, "frequent", least)
+    answer = mine_counted(query, scope, memory, "frequent", least)
     counts = answer.fields["count"]
     assert isinstance(counts, np.ndarray)
     answer.fields["weight"] = np.full(len(counts), float(weight))
@@ -53,14 +53,14 @@ def _with_one_weight(
 
 
 def _with_many_weights(
-    query: Query, scope: Scope, hints: Hints, weights: Array, threshold: Fraction
+    query: Query, scope: Scope, memory: Memory, weights: Array, threshold: Fraction
 ) -> Columns:
     longest = scope.forest.longest
     slack = (longest + 8) * _ROUNDING
     task = task_for(query, scope, "frequent", float(threshold) * (1 - slack))
     task = task._replace(weights=weights, slack=slack)
-    found = find(query, task, hints, partial(_are_ties_exact, weights, longest, slack))
-    exact = exactly_weighed(found, weights.take(found.numbers), scope.budget)
+    found = find(query, task, memory, partial(_are_ties_exact, weights, longest, slack))
+    exact = exactly_weighed(found, np.fmax(weights.take(found.numbers), 0), scope.budget)
     order = ranked(found.patterns, len(found.numbers), exact.scores, scope.budget)
 
     def misses(pattern: int) -> bool:

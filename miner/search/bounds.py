@@ -7,7 +7,7 @@ after the search.
 import math
 
 from miner.jit.compiling import Array, inlined
-from miner.search.state import BY_WEIGHT, Record, Root
+from miner.search.state import BY_WEIGHT, Record, Root, weight_with
 
 _UNREACHABLE_COUNT = 2.0**31
 
@@ -20,7 +20,9 @@ def is_promising(root: Root, candidates: Array, frame: Record, index: int) -> bo
         return False
     if not goal.is_weighted:
         return bool(candidate.count >= goal.floor)
-    weight = frame.weight + root.items[candidate.item].weight
+    weight = weight_with(root, frame, candidate.item)
+    if goal.is_by_heaviest:
+        return bool(candidate.count * weight >= goal.floor)
     others = candidates[frame.first : index]
     return _can_weigh(root, others, weight, frame.length + 1, goal.floor / candidate.count)
 
@@ -57,7 +59,9 @@ def least_count(root: Root, others: Array, frame: Record) -> int:
     if goal.is_maximal or goal.floor <= 0:
         return int(goal.least)
     needed = goal.floor
-    if goal.is_weighted:
+    if goal.is_by_heaviest:
+        needed /= frame.weight  # the others are lighter
+    elif goal.is_weighted:
         needed = min(needed / _greatest_mean(root, others, frame), _UNREACHABLE_COUNT)
     return max(int(goal.least), math.ceil(needed))
 

@@ -35,6 +35,7 @@ GOAL = _record(
     scan_limit="i8",  # how many candidates a bound may read
     order="i8",
     is_weighted="?",
+    is_by_heaviest="?",  # a pattern weighs what its heaviest item does, not its items' mean
     is_closed="?",  # maximal patterns are closed too
     is_maximal="?",
 )
@@ -46,7 +47,7 @@ CANDIDATE = _record(
 )
 FRAME = _record(
     count="i8",
-    weight="f8",  # the sum over its items
+    weight="f8",  # the sum over its items, or their greatest if the goal is by the heaviest
     length="i8",
     pattern="i8",  # where its names start in `patterns`, ascending
     first="i8",  # its candidates are first..stop, and its own excluded items are stop..end
@@ -108,7 +109,16 @@ def absorb(root: Root, walker: Walker, frame: Record, item: int) -> None:
     """Add an item that is in all the frame's baskets to its pattern."""
     insert_item(walker.patterns, frame.pattern, frame.length, root.items[item].name, frame.pattern)
     frame.length += 1
-    frame.weight += root.items[item].weight
+    frame.weight = weight_with(root, frame, item)
+
+
+@inlined
+def weight_with(root: Root, frame: Record, item: int) -> float:
+    """The frame's `weight` with one more item."""
+    weight = root.items[item].weight
+    return float(
+        max(frame.weight, weight) if root.goal[0].is_by_heaviest else frame.weight + weight
+    )
 
 
 @inlined

@@ -32,6 +32,7 @@ class Task(NamedTuple):
     include: Array
     weights: Array | None = None
     slack: float = 0.0  # how far rounding can move a score, as a fraction of it
+    is_by_heaviest: bool = False  # a pattern weighs what its heaviest item does; with no `include`
 
     def least_count(self, floor: float) -> int:
         """The fewest baskets that a pattern with this score can be in."""
@@ -78,7 +79,12 @@ class Task(NamedTuple):
         collector: Collector,
     ) -> None:
         longest_basket, budget = self.scope.forest.longest, self.scope.budget
-        kinds = self.weights is not None, self.shape != "frequent", self.shape == "maximal"
+        kinds = (
+            self.weights is not None,
+            self.is_by_heaviest,
+            self.shape != "frequent",
+            self.shape == "maximal",
+        )
         scan_limit = 2 * longest_basket + _LEAST_SCAN_LIMIT
         goal = np.array(
             [(collector.floor, 0, least, self.shortest, self.longest, scan_limit, order, *kinds)],

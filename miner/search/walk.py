@@ -6,7 +6,7 @@ from miner.search.bounds import is_promising, least_count
 from miner.search.from_tid_lists import open_from_tid_lists
 from miner.search.from_vectors import open_from_vectors
 from miner.search.maximal import settle_maximal, take_all
-from miner.search.state import BY_COUNT, BY_NAME, NO_ROOM, OPENED, Record, Root, Walker
+from miner.search.state import BY_COUNT, BY_NAME, NO_ROOM, OPENED, Record, Root, Walker, weight_with
 
 _EFFORT_OF_A_VISIT = 15
 
@@ -72,7 +72,7 @@ def _open_branch(root: Root, walker: Walker, depth: int) -> int:
     chosen = walker.candidates[frame.current]
     item = root.items[chosen.item]
     child.count, child.length = chosen.count, frame.length + 1
-    child.weight = frame.weight + item.weight
+    child.weight = weight_with(root, frame, chosen.item)
     child.first = child.stop = child.end = frame.end
     child.words_end, child.tids_end = frame.words_end, frame.tids_end
     child.pattern = frame.pattern + (frame.length + LANES - 1) // LANES * LANES
@@ -113,7 +113,9 @@ def begin_branches(root: Root, frame: Record) -> bool:
 @inlined
 def report(root: Root, walker: Walker, frame: Record) -> None:
     goal, progress = root.goal[0], walker.progress[0]
-    score = frame.count * frame.weight / frame.length if goal.is_weighted else float(frame.count)
+    score = float(frame.count)
+    if goal.is_weighted:
+        score = score * frame.weight / (1 if goal.is_by_heaviest else frame.length)
     if score >= goal.floor and goal.shortest <= frame.length <= goal.longest:
         found = walker.found[progress.found]
         found.length, found.count, found.score = frame.length, frame.count, score

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from miner.jit.compiling import Array
-from miner.kinds.subsets import Splits, Splitter
-from miner.kinds.tally import tally
 from miner.search.collecting import EvidenceCollector
 from miner.search.found import Found, joined
 from miner.search.scope import NO_ITEMS, Scope
+from miner.search.subsets import Splits, Splitter
+from miner.search.tally import tally
 from miner.search.task import Task
 from miner.sorting import Sequences
 

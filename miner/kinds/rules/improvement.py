@@ -8,13 +8,14 @@ Otherwise each length's candidates are joined from the open rules, and only thos
 import numpy as np
 
 from miner.jit.compiling import Array
-from miner.kinds.rules.candidates import Candidates, Rules, Sieve, frequent_rules
+from miner.kinds.rules.candidates import Candidates, Rules, Sieve, frequent_rules, split
 from miner.kinds.rules.fractions import meet
 from miner.kinds.rules.levels import Level, indexed, joined, with_open_parts
-from miner.kinds.tally import tally
 from miner.search.collecting import EvidenceCollector
+from miner.search.found import Found
 from miner.search.narrowing import holding, keeping
 from miner.search.scope import NO_ITEMS, Scope
+from miner.search.tally import tally
 from miner.search.task import Task
 from miner.sorting import Sequences
 
@@ -25,10 +26,13 @@ _MARGIN = 1 + 1e-9
 
 
 def improving_rules(
-    task: Task, scope: Scope, consequents: Array | None, improvement: float
+    task: Task, scope: Scope, consequents: Array | None, improvement: float, frequent: Found | None
 ) -> Candidates:
-    """Those of the task's patterns."""
-    known, is_complete = _first_rules(task, scope, consequents)
+    """Those of the task's patterns. `frequent`, if given, has the frequent ones of every length."""
+    if frequent is None:
+        known, is_complete = _first_rules(task, scope, consequents)
+    else:
+        known, is_complete = split(frequent, 2, NO_ITEMS, scope, consequents, Sieve()), True
     numbers = known.numbers
     joiner = None if is_complete else _Joiner(task, scope, numbers)
     counts, baskets = scope.counts.take(numbers), np.full(len(numbers), scope.baskets)

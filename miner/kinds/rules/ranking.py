@@ -4,13 +4,15 @@ import numpy as np
 
 from miner.jit.compiling import Array
 from miner.kinds.common import float_score, least_count, ranked, task_for
-from miner.kinds.rules.candidates import Candidates, Rules, Sieve, frequent_rules
+from miner.kinds.rules.candidates import Candidates, Rules, Sieve, frequent_rules, split
 from miner.kinds.rules.fractions import meet, rounding_errors
 from miner.kinds.rules.improvement import improving_rules
 from miner.query import Query
 from miner.results.columns import Column, Columns, ItemLists, Items
 from miner.search.collecting import EvidenceCollector
+from miner.search.found import Found
 from miner.search.scope import Scope
+from miner.standing.memory import Memory
 
 # Up to this many baskets, lifts that differ are different floats.
 _FLOATS_SUFFICE = 2**17
@@ -18,8 +20,8 @@ _JUST_UNDER = 1 - 1e-12
 _BYTES_A_RULE = 100
 
 
-def mine_rules(query: Query, scope: Scope) -> Columns:
-    rules, antecedents, numbers = _candidates(query, scope)
+def mine_rules(query: Query, scope: Scope, memory: Memory) -> Columns:
+    rules, antecedents, numbers = _candidates(query, scope, memory)
     rules = _best(query, scope, rules, numbers)
     keys = rules.consequent.astype(np.int64) << 32 | np.arange(len(rules.count))
     keys.sort()  # by consequent: the rules that tie on all else then stay in this order
@@ -42,7 +44,7 @@ def mine_rules(query: Query, scope: Scope) -> Columns:
     return Columns(fields, ranked(antecedents, len(numbers), scores, scope.budget))
 
 
-def _candidates(query: Query, scope: Scope) -> Candidates:
+def _candidates(query: Query, scope: Scope, memory: Memory) -> Candidates:
     """Rules that meet the query, and include its answer."""
     sizes: list[int] = []
 
@@ -62,13 +64,21 @@ def _candidates(query: Query, scope: Scope) -> Candidates:
     if consequents is not None and not len(consequents):
         least = scope.baskets + 1
     task = task_for(query, scope, "frequent", least)
-    if query.min_improvement is not None:
-        improving = improving_rules(task, scope, consequents, query.min_improvement)
-        return improving._replace(rules=choose(improving.rules, improving.numbers))
     sieve = Sieve(choose, (query.min_confidence or 0) * _JUST_UNDER)
-    found = frequent_rules(task, scope, consequents, EvidenceCollector(least, scope.budget), sieve)
-    assert found is not None
-    return found
+
+    def answer(patterns: Found | None) -> Candidates:
+        """`patterns`, if known, are all the frequent ones."""
+        if query.min_improvement is not None:
+            improving = improving_rules(task, scope, consequents, query.min_improvement, patterns)
+            return improving._replace(rules=choose(improving.rules, improving.numbers))
+        if patterns is not None:
+            return split(patterns, max(2, task.shortest), task.include, scope, consequents, sieve)
+        collector = EvidenceCollector(least, scope.budget)
+        found = frequent_rules(task, scope, consequents, collector, sieve)
+        assert found is not None
+        return found
+
+    return memory.answer(query, task._replace(shortest=1), None, lambda _: answer(None), answer)
 
 
 def _lifts(scope: Scope, rules: Rules, numbers: Array) -> tuple[Array, Array]:

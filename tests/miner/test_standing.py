@@ -1,0 +1,175 @@
+"""Queries that are asked again as the window moves, and answered from the patterns they kept."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+
+import pytest
+
+from miner import PaneTree, Query, Weights, WindowTree, pack
+from miner.standing import kept, memory
+from tests.miner.helpers import assert_right, names, tree_of
+from tests.miner.queries import random_query, random_weights
+from tests.support.conditions import random_condition
+
+ITEMS = names(12)
+PANES = 30
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Keep patterns however little time that saves, and count what comes of it."""
+    monkeypatch.setattr(memory, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr(memory, "_SECONDS_A_PATTERN", 1e-12)
+    monkeypatch.setattr(memory, "_ALLOWANCE", 1e9)
+    monkeypatch.setattr(kept, "_BYTES_AN_ENTRY", 1)
+    calls, find, learn = Counter(), kept.KeptPatterns.find, memory.learn
+
+    def counted_find(*arguments):
+        outcome = find(*arguments)
+        calls["answered" if outcome else "unsure"] += 1
+        return outcome
+
+    def counted_learn(*arguments):
+        calls["learnt"] += 1
+        return learn(*arguments)
+
+    monkeypatch.setattr(kept.KeptPatterns, "find", counted_find)
+    monkeypatch.setattr(memory, "learn", counted_learn)
+    return calls
+
+
+class Stream:
+    """A window that drifts, has bursts, and gets stragglers and updates in its older panes."""
+
+    def __init__(self, random):
+        self.random, self.tree, self.panes = random, WindowTree(PANES), []
+        self.popularity = [random.random() ** 2 + 0.01 for _ in ITEMS]
+        self.habits = [random.sample(ITEMS, 3) for _ in range(3)]
+        self.panes = [[self._part(20)] for _ in range(PANES)]
+
+    def _part(self, size, extra=()):
+        random = self.random
+        baskets = [
+            random.choices(ITEMS, self.popularity, k=3)
+            + random.choice([*self.habits, [], []])
+            + list(extra)
+            for _ in range(size)
+        ]
+        return baskets, PaneTree.build(pack(baskets).baskets)
+
+    def step(self):
+        """The new snapshot, and its panes' baskets."""
+        random, chance = self.random, self.random.random()
+        self.popularity[random.randrange(len(ITEMS))] = random.random() ** 2 + 0.01
+        if chance < 0.1:
+            random.choice(self.panes).append(self._part(3))
+        elif chance < 0.2:
+            self.panes[random.randrange(PANES)] = [self._part(15)]
+        elif chance < 0.25:
+            self.panes = [*self.panes[1:], list(random.choice(self.panes))]
+        elif chance < 0.45:
+            burst = random.sample([*ITEMS, "new", "newer"], random.randint(1, 3))
+            self.panes = [*self.panes[1:], [self._part(random.choice((20, 60)), burst)]]
+        else:
+            self.panes = [*self.panes[1:], [self._part(20)] if chance < 0.95 else []]
+        snapshot = self.tree.hold([[tree for _, tree in pane] for pane in self.panes])
+        return snapshot, [[b for baskets, _ in pane for b in baskets] for pane in self.panes]
+
+
+@pytest.mark.parametrize("kind", ["closed", "weighted", "frequent", "maximal", "rules"])
+@pytest.mark.parametrize("pairs_a_block", [0, 10**9], ids=["vectors", "pairs"])
+def test_kept_answers_match_the_oracle(calls, monkeypatch, kind, pairs_a_block):
+    monkeypatch.setattr(kept, "_PAIRS_A_BLOCK", pairs_a_block)
+    monkeypatch.setattr(kept, "_DEVIATIONS", 1)  # so little slack that every bound is tried
+    for seed in range(10):
+        random = Random(f"{kind} {pairs_a_block} {seed}")
+        stream, history = Stream(random), []
+        weights, default = random_weights(random, ITEMS) if kind == "weighted" else ({}, None)
+        query = random_query(random, kind, ITEMS, [[0] * 20] * PANES, (40, 90), weights.values())
+        query.pop("include", None)
+        if "top_k" in query:
+            query["top_k"] = min(query["top_k"], 40)
+        if random.random() < 0.3:
+            query["where"] = random_condition(random, ITEMS, depth=1)
+        print(query)
+        for _ in range(20):
+            history.append(stream.step())
+            if weights and random.random() < 0.2:
+                weights = weights | {random.choice(ITEMS): random.choice([*weights.values()]) * 2}
+                weights.pop(random.choice(ITEMS), None)
+            snapshot, panes = random.choice(history[-3:]) if random.random() < 0.3 else history[-1]
+            assert_right(snapshot, panes, query, weights or None, default)
+    assert calls["answered"] > calls["learnt"] + 30
+    assert calls["unsure"] > 3
+
+
+def steady_panes(count, seed=0):
+    random = Random(seed)
+    popularity = [1 / rank for rank in range(1, 41)]
+    return [[random.choices(names(40), popularity, k=5) for _ in range(400)] for _ in range(count)]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        Query(kind="closed", top_k=20, min_length=2),
+        Query(kind="weighted", top_k=20),
+        Query(kind="rules", min_support=0.05),
+    ],
+    ids=lambda query: query.kind,
+)
+def test_a_steady_stream_is_learnt_once(calls, query):
+    panes, weights = steady_panes(3 * PANES), Weights({"i0000": 0.5, "i0007": 3}, default=1)
+    tree = tree_of(*panes[:PANES])
+    for pane in panes[PANES:]:
+        tree.slide(pane)
+        tree.mine(query, weights)
+    assert calls == {"learnt": 1, "answered": 2 * PANES - 1}
+
+
+def test_an_item_that_loses_its_weight_leaves_the_kept_patterns(calls):
+    panes, query = steady_panes(PANES + 4), {"kind": "weighted", "min_weighted_count": 500}
+    tree, weights = tree_of(*panes[:PANES]), dict.fromkeys(names(40), 1)
+    for start, pane in enumerate(panes[PANES:], 1):
+        tree.slide(pane)
+        assert_right(tree.snapshot(), panes[start:][:PANES], query, weights)
+        weights.pop(names(40)[start])
+    assert calls == {"learnt": 1, "answered": 3}
+
+
+@pytest.mark.usefixtures("calls")
+def test_what_is_kept_is_counted_and_is_freed_on_demand_or_once_the_query_stops():
+    panes, query = steady_panes(PANES), Query(kind="closed", top_k=20)
+    tree = tree_of(*panes)
+
+    def learn():
+        for pane in panes[:2]:
+            tree.slide(pane)
+            tree.mine(query)
+        assert 0 < tree.kept_bytes < tree.snapshot().nbytes
+
+    learn()
+    tree.forget()
+    assert tree.kept_bytes == 0
+    learn()
+    before = tree.kept_bytes
+    tree.slide(panes[0])
+    assert tree.kept_bytes > before  # the pane that left is yet to be counted out
+    for pane in panes[:5]:
+        tree.slide(pane)
+    assert tree.kept_bytes == 0
+
+
+def test_threads_may_ask_one_query_of_different_snapshots(calls):
+    panes, query = steady_panes(2 * PANES), Query(kind="closed", top_k=30)
+    tree, asked = tree_of(*panes[:PANES]), []
+    with ThreadPoolExecutor(3) as pool:
+        for pane in panes[PANES:]:
+            tree.slide(pane)
+            asked.append(pool.submit(tree.snapshot().mine, query))
+            if len(asked) % 4:
+                asked[-1].result()
+    for start, future in enumerate(asked, 1):
+        assert list(future.result()) == list(tree_of(*panes[start:][:PANES]).mine(query))
+    assert calls["answered"]
