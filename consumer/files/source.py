@@ -5,7 +5,6 @@ import gzip
 import io
 import os
 import select
-import shlex
 import sys
 import time
 import zlib
@@ -81,7 +80,8 @@ class File:
         if not self._options.startswith("-"):
             return f"{self._options}{name} = {value!r}" if value else self._options + name
         flag = self._options + name.replace("_", "-")
-        return f"{flag} {shlex.quote(value)}" if value else flag
+        is_word = value.replace("-", "").isalnum()
+        return f"{flag} {value if is_word else repr(value)}" if value else flag
 
     def place(self, line: int) -> str:
         return f"{self.name}, {'row' if self.binary else 'line'} {line}" if line else self.name

@@ -42,10 +42,17 @@ def settled(asked: Columns, frame: pl.DataFrame, others: tuple[str, ...]) -> Col
 def _implied(asked: Columns, frame: pl.DataFrame, others: tuple[str, ...]) -> Columns:
     if asked.layout or (asked.separator and len(others) == 1):
         return replace(asked, items=others)
+    if asked.separator:
+        split = tuple(name for name in others if _holds(frame[name], asked.separator))
+        return replace(asked, items=split) if len(split) == 1 else asked
     if others and all(_holds_flags(frame[name]) for name in others):
         return replace(asked, items=others, layout="one-hot")
     lists = tuple(name for name in others if is_list(frame[name]))
     return replace(asked, items=lists) if len(lists) == 1 else asked
+
+
+def _holds(column: pl.Series, text: str) -> bool:
+    return column.dtype == pl.String and column.str.contains(text, literal=True).any()
 
 
 def _holds_flags(column: pl.Series) -> bool:

@@ -112,9 +112,11 @@ def _refuse_header(file: File, rows: list[Row]) -> None:
 
 
 def _refuse_title(file: File, rows: list[Row]) -> None:
-    """A title is set off by the only blank row, and none of its cells recurs."""
+    """A title is short, is set off by the only blank row, and none of its cells recurs."""
     gaps = [n for n in range(1, len(rows)) if rows[n].line > rows[n - 1].line + 1]
     if len(gaps) != 1 or gaps[0] > MOST_TITLE_ROWS or len(rows) < 3 * gaps[0] + 2:
+        return
+    if any(len(row.filled) > 2 for row in rows[: gaps[0]]):
         return
     above = {cell for row in rows[: gaps[0]] for cell in row.filled}
     below = Counter(cell for row in rows[gaps[0] :] for cell in set(row.filled))

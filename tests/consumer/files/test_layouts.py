@@ -32,6 +32,7 @@ RETURNS = "order,sku,qty\n1,nut,2\n1,pin,1\nR1,nut,-2\n2,bolt,0\n"
         (INDEXED.replace(",nut", "order,nut"), ONE_HOT | {"basket_column": "order"}),
         (INDEXED.replace(",nut", "n,nut"), ONE_HOT | {"item_column": ["pin", "nut", "bolt"]}),
         (LISTS, SPLIT),
+        (LISTS, {"item_separator": ","}),
         (LISTS, {"basket_column": "order", "item_separator": ","}),
         (LISTS + "1,nut\n", SPLIT | {"basket_column": "order"}),
         ("skus\nnut|pin\nnut | bolt | pin|\nbolt\n", SPLIT | {"item_separator": "|"}),
@@ -86,7 +87,7 @@ def test_whole_numbers_that_pandas_gave_a_point(read):
                 (DIGITS, "--layout one-hot"),
                 (INDEXED, "--layout one-hot"),
                 (SURVEY, "--layout attributes"),
-                (LISTS, "--item-column skus --item-separator ,"),
+                (LISTS, "--item-column skus --item-separator ','"),
             ]
         ],
         (COUNTS, {"header": True}, "--layout one-hot if the cells are counts"),
