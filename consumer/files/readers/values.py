@@ -1,4 +1,4 @@
-"""A table's numbers, times and conditions. Each distinct cell is read once."""
+"""A table's amounts and times, and the cells that a condition tests."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -20,6 +20,16 @@ INTEGER = r"^-?(0|[1-9][0-9]*)$"
 DECORATED_NUMBER = re.compile(r"\W*\d[\d.,]*+(\W.*)?")
 
 
+class Distinct:
+    """A column's distinct cells, as `texts`, so that each is read only once."""
+
+    def __init__(self, column: pl.Series) -> None:
+        cells = as_text(column).fill_null("")
+        self.texts = cells.unique(maintain_order=True)
+        self.places = cells.cast(pl.Enum(self.texts)).to_physical()
+        """Each row's text, by its place in `texts`."""
+
+
 class Values:
     """Each method gives null for a row that is unreadable, having refused it."""
 
@@ -33,6 +43,8 @@ class Values:
         """As JSON numbers."""
         if is_list(frame[name]):
             return frame[name]
+        cells = Distinct(frame[name])
+        numbers = self._number_reader(frame[name], cells)
 
         def amount(text: str) -> str:
             if not text:
@@ -41,8 +53,7 @@ class Values:
                 raise ValueError(f"the amount {text[:40]!r} under {name!r} is not a plain number")
             return str(number)
 
-        texts, numbers = self._with_numbers(frame[name])
-        return self._each(texts, frame[LINE], amount, pl.String)
+        return self._read(cells, frame[LINE], amount, pl.String).gather(cells.places)
 
     def times(self, frame: pl.DataFrame, names: list[str]) -> pl.Series:
         """In milliseconds. Several columns are joined by a space."""
@@ -51,94 +62,103 @@ class Values:
         form = None if is_typed else options.time_format
         reader = TimeReader(options.time_unit, form, options.time_zone, "--time-")
         parts = pl.DataFrame([as_text(frame[name]).fill_null("") for name in dict.fromkeys(names)])
-        texts = parts.select(pl.concat_str(pl.all(), separator=" ")).to_series()
-        return self._each(texts, frame[LINE], reader.read, pl.Int64)
+        cells = Distinct(parts.select(pl.concat_str(pl.all(), separator=" ")).to_series())
+        return self._read(cells, frame[LINE], reader.read, pl.Int64).gather(cells.places)
 
     def meeting(
         self, frame: pl.DataFrame, condition: Condition, columns: Mapping[str, str]
     ) -> pl.Series:
         """Whether each row meets the condition. `columns` has the header of each of its fields."""
-        fields = [self._field(frame, condition, *named) for named in columns.items()]
-        records = pl.DataFrame(fields).select(pl.concat_str(pl.all())).to_series()
-        distinct = records.drop_nulls().unique()
-        holds = pl.Series(condition.holds(joined(distinct, "\n")))
-        return records.is_in(distinct.filter(holds).implode())
+        records, places = pl.Series([""]), pl.zeros(frame.height, pl.UInt64, eager=True)
+        for field, name in columns.items():
+            items, more = self._items(frame, condition, field, name)
+            if len(records) == 1:
+                records, places = records + items, more.cast(pl.UInt64)
+            else:  # only the combinations that occur
+                pairs = places * len(items) + more
+                found = pairs.unique().sort()
+                records = records.gather(found // len(items)) + items.gather(found % len(items))
+                places = found.search_sorted(pairs).cast(pl.UInt64)
+        holds = pl.Series(condition.holds(joined(records.fill_null(""), "\n")))
+        return holds.set(records.is_null(), None).gather(places)
 
-    def _field(self, frame: pl.DataFrame, condition: Condition, field: str, name: str) -> pl.Series:
-        """Each cell as packed `field=value` items: as it is, and as a plain number or flag."""
-        comparisons = [
-            test.comparison
-            for test in tests_in(condition.root)
-            if isinstance(test, FieldTest) and test.field == field and _is_numeric(test)
-        ]
-        is_ordered = any(isinstance(comparison, Range) for comparison in comparisons)
+    def _items(
+        self, frame: pl.DataFrame, condition: Condition, field: str, name: str
+    ) -> tuple[pl.Series, pl.Series]:
+        """Cells as packed `field=value` items, and each row's place among them.
+
+        A number or a flag is there twice: as it is written, and in its plain form.
+        """
+        if is_list(frame[name]):
+            members = frame.select(LINE, frame[name]).explode(name, empty_as_null=True)
+            items, places = self._items(members, condition, field, name)
+            members = pl.DataFrame({"line": members[LINE], "items": items.gather(places)})
+            lists = members.group_by("line", maintain_order=True).agg("items")["items"]
+            return lists.list.join(""), pl.int_range(len(lists), dtype=pl.UInt64, eager=True)
+        cells = Distinct(frame[name])
+        plain = self._plain_form(frame[name], cells, _numeric_tests(condition, field))
+        forms = (cells.texts, self._read(cells, frame[LINE], plain, pl.String))
+        written, plains = (escaped(f"{field}=" + texts) + "\t" for texts in forms)
+        return (written + plains).set(cells.texts == "", ""), cells.places
+
+    def _plain_form(
+        self, column: pl.Series, cells: Distinct, numeric: list[OneOf | Range]
+    ) -> Callable[[str], str]:
+        numbers, name = self._number_reader(column, cells) if numeric else None, column.name
 
         def plain(text: str) -> str:
             if text.lower() in ("true", "false"):
                 return text.lower()
-            if not comparisons or not text:
+            if not numbers or not text:
                 return text
             if (number := numbers.read(text)) is not None:
                 return str(number)
             if DECORATED_NUMBER.fullmatch(text):
                 raise ValueError(f"{text[:40]!r} under {name!r} is not a plain number")
-            if is_ordered:
+            if any(isinstance(comparison, Range) for comparison in numeric):
                 cause = "is no number, so it is neither above nor below one"
                 self._omissions.note(f"text in {name}", f"{text[:40]!r} under {name!r} {cause}.")
             return text
 
-        def items(texts: pl.Series) -> pl.Series:
-            return (escaped(f"{field}=" + texts) + "\t").set(texts == "", "")
+        return plain
 
-        if is_list(frame[name]):
-            members = frame.select(LINE, frame[name]).explode(name, empty_as_null=True)
-            members = members.with_columns(self._field(members, condition, field, name).alias(name))
-            lists = members.group_by(LINE, maintain_order=True).agg(pl.all())
-            return lists[name].list.join("").alias(field)
-        texts, numbers = self._with_numbers(frame[name], learn=bool(comparisons))
-        plains = self._each(texts, frame[LINE], plain, pl.String)
-        both = items(texts) if plains.equals(texts) else items(texts) + items(plains)
-        return both.alias(field)
-
-    def _with_numbers(
-        self, column: pl.Series, learn: bool = True
-    ) -> tuple[pl.Series, NumberReader]:
+    def _number_reader(self, column: pl.Series, cells: Distinct) -> NumberReader:
+        """The column's own, which has now seen these cells too."""
         mark = "." if column.dtype.is_numeric() else self._options.decimal
         fresh = NumberReader(mark, self._table.has_decimal_points, "--decimal")
         numbers = self._numbers.setdefault(column.name, fresh)
-        texts = as_text(column).fill_null("")
-        if learn:
-            distinct = texts.unique()
-            numbers.learn(distinct.filter(~distinct.str.contains(INTEGER)).to_list())
-        return texts, numbers
+        numbers.learn(cells.texts.filter(~cells.texts.str.contains(INTEGER)).to_list())
+        return numbers
 
-    def _each(
+    def _read(
         self,
-        texts: pl.Series,
+        cells: Distinct,
         lines: pl.Series,
         read: Callable[[str], object],
         dtype: type[pl.DataType],
     ) -> pl.Series:
-        distinct = texts.unique(maintain_order=True)
+        """A value for each of `cells.texts`."""
         values: list[object] = []
         first_cause = None
-        for text in distinct.to_list():
+        for text in cells.texts.to_list():
             try:
                 values.append(read(text))
             except ValueError as error:
                 values.append(None)
                 first_cause = first_cause or str(error)
-        found = texts.replace_strict(distinct, pl.Series(values, dtype=dtype), return_dtype=dtype)
+        found = pl.Series(values, dtype=dtype)
         if first_cause:
-            fault = self._table.file.fault(lines.filter(found.is_null())[0], first_cause)
-            self._omissions.refuse(fault, found.null_count())
-        return found.cast(dtype)
+            faulty = lines.filter(found.is_null().gather(cells.places))
+            self._omissions.refuse(self._table.file.fault(faulty[0], first_cause), len(faulty))
+        return found
 
 
-def _is_numeric(test: FieldTest) -> bool:
-    match test.comparison:
-        case OneOf(values):
-            return not all(isinstance(value, str) for value in values)
-        case Range(low, high):
-            return not isinstance(low, str) and not isinstance(high, str)
-    return False
+def _numeric_tests(condition: Condition, field: str) -> list[OneOf | Range]:
+    found: list[OneOf | Range] = []
+    for test in tests_in(condition.root):
+        match test.comparison if isinstance(test, FieldTest) and test.field == field else None:
+            case OneOf(values) as listed if not all(isinstance(value, str) for value in values):
+                found.append(listed)
+            case Range(low, high) as between if str not in (type(low), type(high)):
+                found.append(between)
+    return found
