@@ -35,8 +35,10 @@ def as_truth(column: pl.Series) -> pl.Series:
     if column.dtype.is_numeric():
         return (column.cast(pl.Float64).fill_nan(None) > 0).fill_null(False)
     texts = as_text(column).fill_null("")
-    truths = {text: _truth(text.strip().lower()) for text in texts.unique()}
-    return texts.replace_strict(truths, return_dtype=pl.Boolean)
+    truths = {text: _truth(text.strip().lower()) for text in texts.unique().to_list()}
+    if None in truths.values():
+        return texts.replace_strict(truths, return_dtype=pl.Boolean)
+    return texts.is_in([text for text, truth in truths.items() if truth])
 
 
 def _truth(text: str) -> bool | None:

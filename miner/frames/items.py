@@ -1,31 +1,49 @@
 """A table in any layout as one list: each item, with its row and its amount."""
 
+from collections import defaultdict
+
+import numpy as np
 import polars as pl
 
 from miner.frames.cells import as_text, as_truth, is_list, split
 from miner.frames.columns import BadRow, Columns
 
 ROW, ITEM, FACTORS = "row", "item", "factors"
+CELLS_AT_A_TIME = 4_000_000
 
 
 def items_of(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     """`ROW`, rising, and `ITEM`, never empty. With amounts, `FACTORS` as a packed item ends."""
-    read = _ticked if columns.layout == "one-hot" else _written
-    parts = [read(frame, frame.get_column(name), columns) for name in columns.items]
+    if columns.layout == "one-hot":
+        return _ticked(pl.DataFrame([frame[name] for name in columns.items]), columns)
+    parts = [_written(frame, frame[name], columns) for name in columns.items]
     return parts[0] if len(parts) == 1 else pl.concat(parts).sort(ROW, maintain_order=True)
 
 
-def _ticked(frame: pl.DataFrame, column: pl.Series, columns: Columns) -> pl.DataFrame:
-    truths = as_truth(column)
-    if truths.has_nulls():
-        row = truths.is_null().arg_true()[0]
-        raise BadRow(
-            row,
-            f"{str(column[row])[:40]!r} under {column.name!r} is neither true, false nor a "
-            f"number. If that column names the baskets, pass it as "
-            f"{columns.option('basket_column')}; {columns.option('item_column')} chooses columns",
-        )
-    return truths.arg_true().to_frame(ROW).with_columns(pl.lit(column.name).alias(ITEM))
+def _ticked(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    """A table may have thousands of columns, so those of a type are read end to end, as one."""
+    by_type = defaultdict[pl.DataType, list[int]](list)
+    for place, dtype in enumerate(frame.dtypes):
+        by_type[dtype].append(place)
+    series, ticks, step = frame.get_columns(), [], CELLS_AT_A_TIME // frame.height + 1
+    for same in by_type.values():
+        for places in (same[start : start + step] for start in range(0, len(same), step)):
+            truths = as_truth(pl.concat([series[place] for place in places], rechunk=True))
+            if truths.has_nulls():
+                which, row = divmod(truths.is_null().arg_true()[0], frame.height)
+                raise BadRow(row, _no_flag(series[places[which]], row, columns))
+            which, rows = np.divmod(truths.arg_true().to_numpy().astype(np.int64), frame.height)
+            ticks.append(rows * frame.width + np.take(places, which))
+    rows, places = np.divmod(np.sort(np.concatenate(ticks)), frame.width)
+    return pl.DataFrame({ROW: rows, ITEM: pl.Series(frame.columns).gather(places)})
+
+
+def _no_flag(column: pl.Series, row: int, columns: Columns) -> str:
+    return (
+        f"{str(column[row])[:40]!r} under {column.name!r} is neither true, false nor a number. "
+        f"If that column names the baskets, pass it as {columns.option('basket_column')}; "
+        f"{columns.option('item_column')} chooses columns"
+    )
 
 
 def _written(frame: pl.DataFrame, column: pl.Series, columns: Columns) -> pl.DataFrame:

@@ -64,6 +64,8 @@ def plan_of(
     if others and options.header is None and header.line:
         refuse_false_header(file, header, table.sample())
     read = dict.fromkeys([*used, *fields.values(), *others])
+    if not read:
+        raise file.fault(header.line, "no column has a header")
     if twice := [name for name, uses in Counter(header.cells).items() if uses > 1 and name in read]:
         raise file.fault(header.line, f"two columns are called {twice[0]!r}")
     if not where and not options.layout:

@@ -14,6 +14,7 @@ from consumer.files.tables.quoting import NEWLINE, Rows, are_unquoted, strict_ro
 from consumer.files.tables.table import CELL, LINE, SAMPLE_ROWS, Header, Row, Table, trimmed
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas"}
+SAMPLE_CHARACTERS = 1024 * 1024
 PADDING = b' \t\v\f"'
 QUOTED = re.compile(r'"[^"]*"')
 EXCEL_DELIMITER_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
@@ -22,12 +23,15 @@ EXCEL_DELIMITER_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 class CsvTable(Table):
     def __init__(self, file: File, blocks: Iterator[Block], delimiter: str | None) -> None:
         self.file = file
-        start, lines = [], 0
-        while lines < SAMPLE_ROWS and (block := next(blocks, None)):
+        start, lines, size = [], 0, 0
+        while lines < SAMPLE_ROWS and size <= SAMPLE_CHARACTERS and (block := next(blocks, None)):
             start.append(block.text)
+            size += len(block.text)
             lines += block.text.count("\n")
         # However a pipe cuts the text, the sample is the same.
-        *self._lines, self._rest = "".join(start).split("\n", SAMPLE_ROWS)
+        text = "".join(start)
+        sampled = min(SAMPLE_ROWS, text.count("\n", 0, SAMPLE_CHARACTERS) + 1)
+        *self._lines, self._rest = text.split("\n", sampled)
         self._later = blocks
         if self._lines and (stated := EXCEL_DELIMITER_LINE.fullmatch(self._lines[0])):
             delimiter, self._lines[0] = delimiter or stated[1], ""

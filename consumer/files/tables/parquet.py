@@ -10,6 +10,7 @@ from consumer.files.source import BadFile, File
 from consumer.files.tables.table import LINE, Header, Row, Table, trimmed
 
 BLOCK_CELLS = 1_000_000
+LEAST_BLOCK_ROWS = 2000
 
 
 class ParquetTable(Table):
@@ -25,8 +26,8 @@ class ParquetTable(Table):
             schema = self._scan.collect_schema()
         self._leaves = [
             leaf
-            for name in schema
-            for leaf in _leaves(name, pl.nth(schema.names().index(name)), schema[name])
+            for place, (name, dtype) in enumerate(schema.items())
+            for leaf in _leaves(name, pl.nth(place), dtype)
         ]
 
     def sample(self) -> list[Row]:
@@ -37,9 +38,9 @@ class ParquetTable(Table):
 
     def _columns(self, header: Header, places: Sequence[int]) -> Iterator[pl.DataFrame]:
         chosen = self._scan.select(self._leaves[place][1].alias(str(place)) for place in places)
-        first = 1
+        first, rows = 1, max(BLOCK_CELLS // (len(places) + 1), LEAST_BLOCK_ROWS)
         with self._reading():
-            for frame in chosen.collect_batches(chunk_size=BLOCK_CELLS // max(len(places), 2)):
+            for frame in chosen.collect_batches(chunk_size=rows):
                 frame = trimmed(frame.cast({pl.Categorical: pl.String, pl.Enum: pl.String}))
                 frame = frame.fill_nan(None)
                 yield frame.select(pl.int_range(first, first + len(frame)).alias(LINE), pl.all())

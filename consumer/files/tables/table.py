@@ -59,11 +59,10 @@ class Table(ABC):
         Where exports were joined end to end, their headers are left out.
         """
         names = {str(place): header.cells[place] for place in places}
+        first = next(iter(names))
         for frame in self._columns(header, list(map(int, names))):
-            if not self.file.binary:
-                is_header = [pl.col(place).eq_missing(name) for place, name in names.items()]
-                if frame.select(is_header[0].any()).item():
-                    frame = frame.remove(is_header)
+            if not self.file.binary and (frame[first] == names[first]).any():
+                frame = frame.remove(pl.col(p).eq_missing(name) for p, name in names.items())
             yield frame.rename(names)
 
     def find_header(self, names: Sequence[str]) -> Header | None:
