@@ -93,7 +93,7 @@ class File:
     def whole(self) -> Path | bytes:
         """For a reader that must seek: the path, or the content of a pipe or a gzipped file."""
         if self._size and self._unzipped is self._bytes and self.path != STANDARD_INPUT:
-            return self.path.absolute()
+            return self.path
         with self._reading(1):
             return self._unzipped.read()
 

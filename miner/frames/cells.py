@@ -7,9 +7,9 @@ from miner.frames.columns import BadRow
 TRUE = ("true", "t", "yes", "y", "x")
 FALSE = ("false", "f", "no", "n", "", "?", "na", "nan", "null")
 
-# A list as Python, JSON or PostgreSQL writes it, and each of its members.
-_BRACKETED = r"(?s)^(?:\[.*\]|\{.*\})$"
+# A quoted member of a list, and a whole list, as Python, JSON or PostgreSQL writes them.
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_BRACKETED = rf"^[\[{{](?:{_QUOTED}|[^\[\]{{}}])*[\]}}]$"
 
 
 def is_list(column: pl.Series) -> bool:

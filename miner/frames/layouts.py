@@ -31,11 +31,10 @@ def settled(asked: Columns, frame: pl.DataFrame, others: tuple[str, ...]) -> Col
             f"{option('item_separator')}; others, {option('layout', 'one-hot')} or "
             f"{option('layout', 'attributes')}"
         )
-    sample = frame.head(SAMPLE_ROWS)
     if columns.layout == "one-hot" and not asked.items:
-        _refuse_ids(sample, columns)
+        _refuse_ids(frame.head(SAMPLE_ROWS), columns)
     if not (columns.layout or columns.separator):
-        _refuse_lists(sample, columns)
+        _refuse_lists(frame, columns)
     return columns
 
 
@@ -62,10 +61,11 @@ def _holds_flags(column: pl.Series) -> bool:
 
 
 def _refuse_lists(frame: pl.DataFrame, columns: Columns) -> None:
-    if columns.basket and as_text(frame[columns.basket]).is_duplicated().any():
-        return
-    for column in map(frame.get_column, columns.items):
+    """Unless a basket has several rows, cells that look like lists probably are."""
+    for column in map(frame.head(SAMPLE_ROWS).get_column, columns.items):
         if column.dtype == pl.String and (separator := list_separator(column.drop_nulls())):
+            if columns.basket and as_text(frame[columns.basket]).n_unique() < frame.height:
+                return
             row = column.str.contains(separator, literal=True).arg_true()[0]
             raise BadRow(
                 row,

@@ -128,7 +128,8 @@ class ColumnReader:
         return batch
 
     def _spelt(self, frame: pl.DataFrame, name: str) -> pl.Series:
-        return self._spellings[name].checked(as_text(frame[name]), frame[LINE].item)
+        texts = as_text(frame[name]).alias(ITEM)  # Polars takes a name like ^a$ for a pattern
+        return self._spellings[name].checked(texts, frame[LINE].item).alias(name)
 
 
 def _with_any(frame: pl.DataFrame, names: list[str] | tuple[str, ...]) -> pl.DataFrame:

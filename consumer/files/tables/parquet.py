@@ -1,5 +1,6 @@
 """A Parquet file, whose columns keep their types."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,9 +20,11 @@ class ParquetTable(Table):
     def __init__(self, file: File) -> None:
         self.file = file
         content = file.whole()
+        # With ./ before it, Polars can't take a name for an address or a home folder.
+        source = os.path.join(os.curdir, content) if isinstance(content, Path) else content  # noqa: PTH118
         with self._reading():
             self._scan = pl.scan_parquet(
-                content, glob=False, hive_partitioning=isinstance(content, Path)
+                source, glob=False, hive_partitioning=isinstance(content, Path)
             )
             schema = self._scan.collect_schema()
         self._leaves = [

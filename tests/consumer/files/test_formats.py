@@ -303,3 +303,8 @@ def test_a_line_item_replaces_the_one_with_its_id(read):
     lines = [json.dumps(dict(zip(["n", "order", "sku", "op"], c, strict=True))) for c in changes]
     settings = {"id": "n", "delete_where": "op = 'd'"}
     assert read("a.jsonl", "\n".join(lines), settings, **COLUMNS) == [{"b", "d"}]
+
+
+def test_a_partitions_folder_is_a_column(read, tmp_path):
+    (tmp_path / "store=7").mkdir()
+    assert read("store=7/a.parquet", LINES, **COLUMNS, input_where="store = 7") == BASKETS

@@ -68,6 +68,10 @@ def test_a_bracketed_list_may_hold_its_separator(read):
     ]
 
 
+def test_brackets_inside_a_cell_are_text(read):
+    assert read("a.csv", "skus\n[new] tea [XL]\n", **SPLIT) == [{"[new] tea [XL]"}]
+
+
 def test_whole_numbers_that_pandas_gave_a_point(read):
     padded = "21,22.0,23.0\n22,21.0,\n23,,\n"
     assert read("a.csv", padded) == [{"21", "22", "23"}, {"21", "22"}, {"23"}]
