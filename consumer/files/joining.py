@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from consumer.files.series import as_series
 from consumer.files.spool import Spool
 from miner.jit.compiling import Array
 
+OnJoin = Callable[[Array, Array], None]
 Sharing = Callable[[Batch, int], Array]
 """Gives each record of a batch to one of so many shares."""
 
@@ -23,13 +25,16 @@ BATCH_BASKETS = 50_000
 SAMPLED = 256  # of each share's baskets, to cut their order into even ranges
 
 
-def joined_by_id(
-    batches: Iterable[Batch], on_join: Callable[[Array, Array], None]
-) -> Iterator[Batch]:
+def joined_by_id(batches: Iterable[Batch], on_join: OnJoin) -> Iterator[Batch]:
     """Each basket has its first record's offset and its last time, and they come in that order.
 
     `on_join` is told of the first and the last offset of those that were joined.
     """
+    held, rest = _up_to_a_share(_stitched(batches, on_join))
+    if rest is None and _are_whole_and_in_order(held):  # as in most exports
+        yield from _emptied(held)
+        return
+    batches = chain(_emptied(held), rest or ())
     sample: list[Array] = []
 
     def joined(shares: Iterable[Batch]) -> Iterator[Batch]:
@@ -52,38 +57,73 @@ def joined_by_id(
 
 def latest_by_id(batches: Iterable[Batch]) -> Iterator[Batch]:
     """Of the records with one `ids`, the last, unless that deletes it."""
-    for share in _shares(batches, lambda batch, shares: _hashed(shares, batch.ids)):
+    for share in _shares(batches, lambda batch, shares: _hashes(batch.ids) % shares):
         is_last = _labels(share.keys, share.ids).is_last_distinct().to_numpy()
         yield share[is_last & (share.outcomes == Outcome.BASKET)]
 
 
+def _stitched(batches: Iterable[Batch], on_join: OnJoin) -> Iterator[Batch]:
+    """A basket that the end of a batch cut in two is whole again."""
+    last = None
+    for batch in filter(len, batches):
+        if last is not None:
+            last, batch = _joined(Batch.concat([last, batch[:1]]), on_join), batch[1:]
+            if not len(batch):
+                batch, last = last, last[:0]
+            yield last
+        yield batch[:-1]
+        last = batch[-1:]
+    if last is not None:
+        yield last
+
+
+def _are_whole_and_in_order(batches: list[Batch]) -> bool:
+    if not batches:
+        return True
+    order = np.concatenate(list(map(_order, batches)))
+    hashes = np.concatenate([_hashes(batch.keys, batch.basket_ids) for batch in batches])
+    return bool((order[1:] >= order[:-1]).all() and np.diff(np.sort(hashes)).all())
+
+
+def _up_to_a_share(batches: Iterable[Batch]) -> tuple[list[Batch], Iterator[Batch] | None]:
+    """As many as memory may hold, and the rest unless that was all."""
+    held, size, rest = [], 0, filter(len, batches)
+    for batch in rest:
+        held.append(batch)
+        if (size := size + _size(batch)) > HELD_BYTES:
+            return held, rest
+    return held, None
+
+
+def _emptied(held: list[Batch]) -> Iterator[Batch]:
+    while held:
+        yield held.pop(0)
+
+
 def _shares(batches: Iterable[Batch], sharing: Sharing) -> Iterator[Batch]:
     """All the records as one batch or, if they are too many to hold, as one for each share."""
-    with ExitStack() as files:
-        held: list[Batch] = []
-        spool, size = Spool[Batch](files), 0
-        for batch in filter(len, batches):
-            held.append(batch)
-            size += _size(batch)
-            while held and size > HELD_BYTES:
-                spool.add(held.pop(0))
+    held, rest = _up_to_a_share(batches)
+    if rest is None:
         if held:
-            batch, held = Batch.concat(held), []
-            yield batch
-            return
+            yield Batch.concat(list(_emptied(held)))
+        return
+    with ExitStack() as files:
+        spool, size = Spool[Batch](files), 0
+        for batch in chain(_emptied(held), rest):
+            spool.add(_compact(batch))
+            size += _size(batch)
         shares = [Spool[Batch](files) for _ in range(min(-(-2 * size // HELD_BYTES), MOST_SHARES))]
         for batch in spool:
             places = sharing(batch, len(shares))
             for place in np.unique(places):
-                part = batch[np.flatnonzero(places == place)]
-                shares[place].add(Batch.concat([part, part[:0]]))  # in buffers of its own size
+                shares[place].add(_compact(batch[np.flatnonzero(places == place)]))
         for share in shares:
             if parts := list(share):
                 batch, parts = Batch.concat(parts), []
                 yield batch
 
 
-def _joined(batch: Batch, on_join: Callable[[Array, Array], None]) -> Batch:
+def _joined(batch: Batch, on_join: OnJoin) -> Batch:
     """Mostly a basket is one record already, so only the others are copied."""
     labels = _labels(batch.keys, batch.basket_ids)
     is_first = labels.is_first_distinct()
@@ -116,11 +156,11 @@ def _labels(*columns: Texts | None) -> pl.Series:
 
 
 def _by_basket(batch: Batch, shares: int) -> Array:
-    return _hashed(shares, batch.keys, batch.basket_ids)
+    return _hashes(batch.keys, batch.basket_ids) % shares
 
 
-def _hashed(shares: int, *columns: Texts | None) -> Array:
-    return (_labels(*columns).hash() % shares).to_numpy()
+def _hashes(*columns: Texts | None) -> Array:
+    return _labels(*columns).hash().to_numpy()
 
 
 def _order(batch: Batch) -> Array:
@@ -129,6 +169,12 @@ def _order(batch: Batch) -> Array:
     return order
 
 
+def _compact(batch: Batch) -> Batch:
+    """In buffers of its own. A selection shares its batch's, which a pickle would hold whole."""
+    return Batch.concat([batch, batch[:0]])
+
+
 def _size(batch: Batch) -> int:
-    texts = (batch.baskets, batch.keys, batch.basket_ids, batch.ids)
-    return sum(each.nbytes for each in texts if each is not None) + 3 * batch.times.nbytes
+    """Its texts, and eight bytes for each of their bounds and for each number."""
+    texts = [each for each in (batch.baskets, batch.keys, batch.basket_ids, batch.ids) if each]
+    return sum(int(each.lengths.sum()) for each in texts) + 8 * len(batch) * (2 * len(texts) + 3)

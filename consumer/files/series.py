@@ -15,6 +15,7 @@ def as_texts(series: pl.Series) -> Texts:
 
 def as_series(texts: Texts) -> pl.Series:
     """Of bytes."""
-    spans = pl.DataFrame({"start": texts.starts, "length": texts.lengths})
-    whole = pl.lit(texts.data.tobytes())
+    lengths = texts.lengths
+    spans = pl.DataFrame({"start": lengths.cumsum() - lengths, "length": lengths})
+    whole = pl.lit(texts.joined())
     return spans.select(whole.bin.slice(pl.col("start"), pl.col("length"))).to_series()

@@ -34,8 +34,8 @@ def _ticked(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
                 raise BadRow(row, _no_flag(series[places[which]], row, columns))
             which, rows = np.divmod(truths.arg_true().to_numpy().astype(np.int64), frame.height)
             ticks.append(rows * frame.width + np.take(places, which))
-    rows, places = np.divmod(np.sort(np.concatenate(ticks)), frame.width)
-    return pl.DataFrame({ROW: rows, ITEM: pl.Series(frame.columns).gather(places)})
+    rows, ticked = np.divmod(np.sort(np.concatenate(ticks)), frame.width)
+    return pl.DataFrame({ROW: rows, ITEM: pl.Series(frame.columns).gather(ticked)})
 
 
 def _no_flag(column: pl.Series, row: int, columns: Columns) -> str:

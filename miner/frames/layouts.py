@@ -63,10 +63,10 @@ def _holds_flags(column: pl.Series) -> bool:
 def _refuse_lists(frame: pl.DataFrame, columns: Columns) -> None:
     """Unless a basket has several rows, cells that look like lists probably are."""
     for column in map(frame.head(SAMPLE_ROWS).get_column, columns.items):
-        if column.dtype == pl.String and (separator := list_separator(column.drop_nulls())):
+        if column.dtype == pl.String and (separator := list_separator(filter(None, column))):
             if columns.basket and as_text(frame[columns.basket]).n_unique() < frame.height:
                 return
-            row = column.str.contains(separator, literal=True).arg_true()[0]
+            row = next(row for row, cell in enumerate(column) if separator in (cell or ""))
             raise BadRow(
                 row,
                 f"{column[row][:60]!r} looks like a list: split it with "

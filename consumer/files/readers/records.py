@@ -77,7 +77,7 @@ class RecordReader:
         self._has_found_any |= bool(batch.sound.any())
 
         refused = np.flatnonzero(batch.outcomes >= Outcome.UNREADABLE)
-        details = [] if batch.details is None else batch.details[refused]
+        details: list[str] = [] if batch.details is None else batch.details[refused].tolist()
         causes = dict(zip(refused.tolist(), map(_for_a_file, details), strict=True))
         batch.details = None
         batch, origins = self._omissions.without(file, batch, causes), np.delete(origins, refused)

@@ -308,3 +308,12 @@ def test_a_line_item_replaces_the_one_with_its_id(read):
 def test_a_partitions_folder_is_a_column(read, tmp_path):
     (tmp_path / "store=7").mkdir()
     assert read("store=7/a.parquet", LINES, **COLUMNS, input_where="store = 7") == BASKETS
+
+
+@pytest.mark.parametrize("block_bytes", [5, 30])
+def test_a_basket_that_spans_blocks_stays_one(read, monkeypatch, block_bytes):
+    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr("consumer.files.tables.delimited.SAMPLE_ROWS", 2)
+    baskets = [set(map(str, range(size))) for size in (1, 12, 1, 1, 3)]
+    rows = "".join(f"{n},{sku}\n" for n, basket in enumerate(baskets) for sku in basket)
+    assert read("a.csv", "order,sku\n" + rows, **COLUMNS) == baskets
