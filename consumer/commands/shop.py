@@ -6,16 +6,15 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-import miner
 from consumer.commands import terminal
 from consumer.commands.interrupts import until_stopped
 from consumer.commands.options import Config, Seconds, settings_from
-from consumer.commands.sending import Sender
-from consumer.commands.topics import never_ran, partitions_of
-from consumer.demo.shop import PRICES
-from consumer.demo.trading import Trading
+from consumer.demo.shop import PRICES, Shop
 from consumer.kafka.clients import Clients
+from consumer.kafka.lookup import never_ran, partitions_of
+from consumer.kafka.sender import Sender
 from consumer.kafka.topics import no_input_topic
+from consumer.wording import counted
 
 TICK_SECONDS = 0.05
 
@@ -32,6 +31,8 @@ def shop(
         rate: Baskets a second.
         seconds: Stop after this long. Default: at SIGTERM or Ctrl-C.
     """
+    from consumer.demo.traffic import Traffic  # loads numba
+
     settings = settings_from(config)
     clients = Clients(settings)
     sender = Sender(settings, clients)
@@ -41,13 +42,12 @@ def shop(
         if not partitions_of(clients, sender.producer, prices):
             raise never_ran(settings, prices)
         sender.send(prices, [b"%r" % price for price in PRICES.values()], list(PRICES))
-    miner.pack([["bread"]])  # its kernel loads before the clock starts
 
     terminal.note(f"Sending {rate:,g} baskets a second to {settings.topics.input}.")
-    trading = Trading(settings, sender, rate)
+    traffic = Traffic(Shop(), settings, sender, rate)
     with until_stopped():
-        while trading.seconds < (seconds or math.inf):
+        while traffic.seconds < (seconds or math.inf):
             time.sleep(TICK_SECONDS)
-            trading.serve()
+            traffic.send_due()
     sender.finish()
-    terminal.write(f"Sent {terminal.counted(sender.delivered, 'message')}.")
+    terminal.write(f"Sent {counted(sender.delivered, 'message')}.")

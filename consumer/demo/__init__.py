@@ -1,1 +1,1 @@
-"""The demo: a generated shop, the real worker on an embedded broker, and a live view."""
+"""The demo: made-up traffic, the real worker on an embedded broker, and a live view."""

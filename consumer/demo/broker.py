@@ -42,3 +42,6 @@ class EmbeddedBroker:
         self._host.list_topics(topic, timeout=TIMEOUT_SECONDS)
         self._topics[topic] = Topic(topic, partitions)
         self._configs[topic] = config
+
+    def grow(self, topic: str, partitions: int) -> None:
+        self._topics[topic] = Topic(topic, partitions)

@@ -49,7 +49,6 @@ PRICES = {
     "wipes": 1.9,
     "yogurt": 1.2,
 }
-STORES = ("north", "south", "harbour", "station")
 
 
 class Habit(NamedTuple):
@@ -92,8 +91,8 @@ class Shop:
         habits = self._random.choices(STEADY + FASHIONS, [*STEADY_SHARES, *shares], k=count)
         return [self._basket(habit) for habit in habits]
 
-    def stores(self, count: int) -> list[str]:
-        return self._random.choices(STORES, k=count)
+    def status(self, seconds: float) -> str:
+        return f"in fashion: {fashion_at(seconds).name}"
 
     def _basket(self, habit: Habit) -> list[str]:
         chance = self._random
