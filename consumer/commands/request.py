@@ -24,7 +24,6 @@ from consumer.errors import BadSettings
 from consumer.files.output import check_output, write_output
 from consumer.files.weights import read_weights
 from consumer.settings.input import WeightsFile
-from consumer.wording import counted
 
 
 def request(
@@ -62,10 +61,8 @@ def request(
         show("waiting for the answer")
         result = client.send(asked, wait_seconds)
     if output and not result.error:
-        write_output(output, [result.json()])
-        for note in result.notes:
-            terminal.note(note)
-        terminal.note(f"Wrote {counted(len(result), 'row')} to {output}.")
+        for sentence in write_output(output, [result.json()]):
+            terminal.note(sentence)
     if json or not (output or result.error):
         print_result([part.value for part in result.parts], json)
     if result.error:

@@ -54,10 +54,10 @@ class Listener:
 
 def is_from_another_site(headers: Mapping[str, str]) -> bool:
     """Whether a browser sent this for a page that isn't ours. Programs send neither header."""
-    if site := headers.get("Sec-Fetch-Site"):
-        return site not in ("same-origin", "none")
     origin = headers.get("Origin")
-    return origin is not None and origin.partition("://")[2] != headers.get("Host")
+    if origin is not None and origin.partition("://")[2] != headers.get("Host"):
+        return True
+    return headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
 
 
 def _is_loopback(host: str) -> bool:

@@ -117,7 +117,7 @@ class Routes:
         except Failure as failure:
             raise HttpError("unavailable", str(failure)) from None
         status = STATUS_OF.get(result.error["code"], 500) if result.error else 200
-        return _json(result.json(id=request.id), status)
+        return _json(result.json(id=request.id, trigger="request"), status)
 
     async def _csv(self, request: web.Request) -> web.Response:
         """The page sends back the result that it shows: asking again could give another."""

@@ -7,6 +7,7 @@ import socket
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -77,22 +78,28 @@ async def _serve(app: web.Application, port: socket.socket, stop: Future[None]) 
     )
     await runner.setup()
     assert runner.server
-    handlers = runner.server
-
-    def accept() -> asyncio.BaseProtocol:
-        return handlers() if len(handlers.connections) < MOST_CONNECTIONS else _TurnedAway()
-
-    server = await asyncio.get_running_loop().create_server(accept, sock=port)
+    gate = partial(_Gate, runner.server)
+    server = await asyncio.get_running_loop().create_server(gate, sock=port)
     await asyncio.wrap_future(stop)
     server.close()
     await runner.cleanup()
 
 
-class _TurnedAway(asyncio.Protocol):
+class _Gate(asyncio.Protocol):
+    """Hands a new connection to aiohttp, which has no limit of its own, if there is room."""
+
+    def __init__(self, server: web.Server) -> None:
+        self._server = server
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        assert isinstance(transport, asyncio.WriteTransport)
-        transport.write(b"HTTP/1.1 503 Too Many Connections\r\nContent-Length: 0\r\n\r\n")
-        transport.close()
+        if len(self._server.connections) < MOST_CONNECTIONS:
+            handler = self._server()
+            transport.set_protocol(handler)
+            handler.connection_made(transport)
+        else:
+            assert isinstance(transport, asyncio.WriteTransport)
+            transport.write(b"HTTP/1.1 503 Too Many Connections\r\nContent-Length: 0\r\n\r\n")
+            transport.close()
 
 
 def _guard(listener: Listener) -> Middleware:
@@ -122,7 +129,7 @@ def _admit(listener: Listener, request: web.Request) -> None:
         raise HttpError("forbidden", "with no token, only localhost and 127.0.0.1 are served")
     if is_page(request):  # its files hold no data, and a link from anywhere may open it
         return
-    if is_from_another_site(request.headers):
+    if listener.token is None and is_from_another_site(request.headers):
         raise HttpError("forbidden", "another site may not use this address")
     if listener.lacks_token(request.headers):
         raise HttpError("unauthorized", "send the token, as `Authorization: Bearer TOKEN`")

@@ -35,7 +35,9 @@ class Source(Protocol):
     facts: Facts
     results: ResultStore
     request_bytes: int
-    status: Status
+
+    @property
+    def status(self) -> Status: ...
 
     @property
     def settings(self) -> Settings | None:

@@ -48,7 +48,7 @@ class WorkerSource:
             per_key=settings.window.per_key,
             panes=settings.window.panes,
             pane_seconds=settings.window.pane_seconds,
-            has_amounts=False,
+            has_amounts=bool(settings.input.amount),
             has_weights=settings.weights.are_given,
             catalog_columns=[],
         )

@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from consumer.telemetry.metrics import Metrics
-from miner import Cause, Pattern
+from miner import Pattern
 from tests.deploy.shipped import alerts, doc_table, panel_queries
 from tests.support.tools import ROOT
 
@@ -16,8 +16,7 @@ from tests.support.tools import ROOT
 def catalogue():
     """Each family of ours, by the name under which it is scraped."""
     metrics = Metrics()
-    rows = [Pattern(("a",), 1, 1.0), Cause(("b",), (), "rising", 2, 1, 0.5, 0.1)]
-    metrics.top_patterns.show("any", rows)
+    metrics.top_patterns.show("any", [Pattern(items=("a",), count=1, support=1.0)])
     families = text_string_to_metric_families(generate_latest(metrics.registry).decode())
     return {
         family.name + "_total" * (family.type == "counter"): family
@@ -65,7 +64,7 @@ def test_the_docs_list_every_fixed_label_value():
         [name, label, ", ".join(values)]
         for name, family in catalogue().items()
         for label, values in label_values(family).items()
-        if "pattern" not in label_values(family)
+        if "top_pattern" not in name
     ]
 
 

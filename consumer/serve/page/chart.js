@@ -112,7 +112,7 @@ export function chart(courses, history, kind) {
   const lines = courses.map(({ values }, place) => line(runsOf(values, ticks[0], ticks.at(-1)), colour(place)));
   const plot = h("div.plot", { onpointermove: follow, onpointerleave: () => point() },
     ticks.map((tick, place) =>
-      h("div.tick", { "--at": place / (ticks.length - 1) }, h("span", null, kind.format(tick)))),
+      h("div.tick", { "--at": place / (ticks.length - 1) }, h("span", null, kind.format(tick).replace(/[.,]0{1,2}(?!\d)/, "")))),
     drawing("lines", lines.reverse()), cursor);
   const axis = [0, last].map((place) => h("span", null, timeOf(history[place])));
   point();

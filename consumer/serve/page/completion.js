@@ -1,6 +1,6 @@
 // Completing item and field names, from an ordinary query for the commonest items.
 
-import { ask, currentKey } from "./api.js";
+import { ask, currentKey, source } from "./api.js";
 import { nameOf, testFor } from "./conditions.js";
 import { button, fill, h } from "./dom.js";
 import { chip, fieldOf, label, visible, whole } from "./format.js";
@@ -25,13 +25,17 @@ export function vocabulary(by) {
   return cached.items;
 }
 
+/** The vocabulary's rows have every item's name, if the catalog gives names. */
+export const loadNames = async () => source.catalog_columns.includes("name") && vocabulary();
+
 function matching(items, typed) {
   const words = typed.toLowerCase().split(/[\s=()'"]+/).filter((word) => word && word !== "has");
   const matches = ({ item }) => {
     const text = `${item} ${label(item)}`.toLowerCase();
     return words.every((word) => text.includes(word));
   };
-  return items.filter(matches).slice(0, MOST_SHOWN);
+  const exact = items.filter(({ item }) => item === typed);
+  return [...new Set([...exact, ...items.filter(matches)])].slice(0, MOST_SHOWN);
 }
 
 function fieldsIn(items) {
@@ -111,12 +115,17 @@ export function combobox(attributes, optionsFor, choose) {
   return h("div.combobox", null, input, list);
 }
 
-/** A list of items, each removable, and a box that adds one. */
+/** A list of items, each removable, and a box that adds the best match for what is typed. */
 export function picker(attributes, items, optionsFor, change) {
   const removable = (item) => h("span.picked", null, chip(item), button(
     "close", null, () => change(items.filter((other) => other !== item)),
     { "aria-label": `Remove ${label(item)}` },
   ));
-  const add = (item) => change([...new Set([...items, item])].filter((each) => each));
-  return h("div.picker", null, items.map(removable), combobox(attributes, optionsFor, add));
+  async function add(typed) {
+    const [best] = typed ? await optionsFor(typed) : [];
+    change([...new Set([...items, best?.value ?? typed])].filter((item) => item));
+  }
+  const picked = h("span.all-picked", null, items.map(removable));
+  if (items.length) loadNames().then((found) => found && fill(picked, items.map(removable)));
+  return h("div.picker", null, picked, combobox(attributes, optionsFor, add));
 }

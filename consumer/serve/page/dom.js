@@ -71,7 +71,7 @@ export function fill(node, ...children) {
 
 /** What stands in for a result: what has happened, and what to do about it. */
 export function notice(iconName, title, ...advice) {
-  return h(`div.notice.${iconName}`, null, icon(iconName), h("h3", null, title), advice);
+  return h("div.notice", null, icon(iconName), h("h3", null, title), advice);
 }
 
 export const paragraph = (...children) => h("p", null, children);

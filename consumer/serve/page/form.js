@@ -49,7 +49,7 @@ export function form(query, submit) {
     const value = query[id] && Number((query[id] * scale).toPrecision(12));
     const oninput = ({ target }) =>
       Object.assign(draft, others, { [id]: Number((target.value / scale).toPrecision(12)) || undefined });
-    return field(id, text, h("input", { id, type: "number", min: 0, step: "any", placeholder: "Any", value, oninput }));
+    return field(id, text, h("input", { id, type: "number", min: 0, step: "any", placeholder: "Automatic", value, oninput }));
   }
 
   const itemsInWindow = itemOptions(query.by);
@@ -58,7 +58,7 @@ export function form(query, submit) {
   const main = {
     together: () => items("include", "With these items", "Any. Type to find one", itemsInWindow),
     earns: () => items("include", "With these items", "Any. Type to find one", itemsInWindow),
-    changed: () => recent.length && select("recent_panes", "Compare with the time before", recent),
+    changed: () => recent.length && select("recent_panes", "“Of late” means", recent),
     failures: () => [
       condition("target_where", "A failure is", "status >= 500", targetOf(query),
         (target_where) => ({ target_where, target: undefined })),
@@ -68,6 +68,7 @@ export function form(query, submit) {
     with: () => items("basket", "Items in the basket", "Type to find one", itemsInWindow, toBasket),
   }[question]();
 
+  const groupings = source.catalog_columns.filter((column) => column !== "name");
   const hasPatterns = !["causes", "partners", "complete"].includes(query.kind);
   const more = h("details", { open: isMoreOpen || MORE.some((name) => name !== "include" && query[name]) },
     h("summary", { onclick: () => (isMoreOpen = !more.open) }, "More options"),
@@ -78,13 +79,18 @@ export function form(query, submit) {
       question !== "earns" && items("exclude_fields", "Leave out fields", "None", fieldOptions)),
     h("div.fields", null,
       recent.length && select("last_panes", "Look at", [[undefined, "the whole window"], ...paneChoices(source.panes - 1, query.last_panes)]),
-      source.catalog_columns.length && select("by", "Group items by", [[undefined, "nothing"], ...source.catalog_columns.map((column) => [column, column])]),
+      groupings.length && select("by", "Group items by", [[undefined, "nothing"], ...groupings.map((column) => [column, column])]),
       hasPatterns && query.kind !== "weighted" && number("min_support", "Least share, %", 100, { min_count: undefined }),
       hasPatterns && number("max_length", "Most items"),
       query.kind === "partners" ? number("per_item", "Partners for each") : number("top_k", "Most rows")));
 
   const forms = QUESTIONS[question].forms();
-  const onsubmit = (event) => { event.preventDefault(); submit(draft); };
+  function onsubmit(event) {
+    event.preventDefault();
+    const unpicked = [...event.target.querySelectorAll(".picker input")].find((input) => input.value);
+    if (unpicked) unpicked.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+    else submit(draft);
+  }
   return h("form.card.question", { onsubmit },
     forms.length > 1 && h("div.segments", null, forms.map(([text, each], place) =>
       h("a", { id: `form-${place}`, href: queryHref(inForm(query, each)), "aria-current": isForm(query, each) && "true" }, text))),

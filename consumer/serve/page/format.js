@@ -7,7 +7,8 @@ const numberFormat = (options) => new Intl.NumberFormat(undefined, options).form
 const dateFormat = (options) => new Intl.DateTimeFormat(undefined, options);
 
 export const whole = numberFormat({ maximumFractionDigits: 0 });
-const threeDigits = numberFormat({ maximumSignificantDigits: 3 });
+const twoDigits = numberFormat({ maximumSignificantDigits: 2 });
+export const score = numberFormat({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
 const twoDecimals = numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const largeShare = numberFormat({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 const smallShare = numberFormat({ style: "percent", maximumSignificantDigits: 2 });
@@ -15,10 +16,10 @@ export const change = numberFormat({ style: "percent", signDisplay: "always" });
 const clock = dateFormat({ timeStyle: "medium" });
 const calendar = dateFormat({ dateStyle: "medium", timeStyle: "short" });
 
-export const decimal = (number) => (Math.abs(number) >= 100 ? whole : threeDigits)(number);
+export const rough = (number) => (Math.abs(number) >= 10 ? whole : twoDigits)(number);
 export const amount = (number) => (Math.abs(number) >= 1000 ? whole : twoDecimals)(number);
 export const percent = (share) => (share >= 0.01 ? largeShare : smallShare)(share);
-export const times = (ratio) => `${decimal(ratio)}×`;
+export const times = (ratio) => `${rough(ratio)}×`;
 export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 const formatFor = (date) => (date.toDateString() === new Date().toDateString() ? clock : calendar);

@@ -5,7 +5,7 @@
 // the value, and `detail` says the rest in words.
 
 import { targetOf } from "./conditions.js";
-import { amount, change, counted, decimal, percent, times, whole } from "./format.js";
+import { amount, change, counted, percent, rough, score, times, whole } from "./format.js";
 
 const baskets = (row) => counted(row.count, "basket");
 
@@ -71,14 +71,14 @@ const KINDS = {
     noun: "pair",
     measure: "score",
     value: (row) => row.score,
-    format: decimal,
+    format: score,
     detail: (row) => `in ${percent(row.confidence)} of its baskets, ${times(row.lift)} the usual`,
   },
   complete: {
     noun: "item",
     measure: "score",
     value: (row) => row.score,
-    format: decimal,
+    format: score,
     detail: () => "",
   },
 };
@@ -94,9 +94,13 @@ const CHANGES = {
   against: expectedCount,
   baseline: "expected",
   format: whole,
-  figure: (row) => (expectedCount(row) ? change(row.count / expectedCount(row) - 1) : "new"),
+  figure(row) {
+    const ratio = row.count / expectedCount(row);
+    if (ratio === Infinity) return "new";
+    return ratio > 3 ? times(ratio) : change(ratio - 1);
+  },
   detail: (row) =>
-    `${counted(row.count, "recent basket")}, against ${whole(expectedCount(row))} expected`,
+    `${counted(row.count, "recent basket")}, against ${rough(expectedCount(row))} expected`,
 };
 
 export const kindOf = (query) =>

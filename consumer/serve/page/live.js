@@ -72,7 +72,7 @@ const about = (schedule) =>
 
 const waiting = (schedule) => notice("wait", "No result yet",
   paragraph(source.per_key && !currentKey() ? "Choose a key, or wait for the first result."
-    : `The first one comes ${schedule.every_panes ? "when a pane is sealed" : "shortly"}.`),
+    : `The first one comes ${schedule.every_seconds ? `within ${duration(Math.max(1, schedule.every_seconds))}` : "as panes are sealed"}.`),
   linkButton(null, "Ask it now", queryHref(schedule.query)));
 
 let isPaused = false;
@@ -81,7 +81,8 @@ addEventListener("pointerdown", () => (isPressing = true));
 for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (isPressing = false));
 
 /** Rows must not move while the user reads one, or between the two halves of a click. */
-const isHeld = (element) => isPaused || isPressing || element.querySelector("li.open");
+const isHeld = (element) => isPaused || isPressing || 
+  element.querySelector(matchMedia("(hover)").matches ? "li.open, .plot:hover" : "li.open");
 
 function pauseAction() {
   isPaused = false;
@@ -181,7 +182,7 @@ export function scheduleView(id) {
     }
     if (!schedule) return;
     await history.update();
-    if (shown === history.results || (shown && isHeld(body))) return;
+    if (shown === history.results || (shown && (isHeld(body) || isHeld(top)))) return;
     const last = (shown = history.results).at(-1);
     if (!last) return fill(body, h("div.card", null, waiting(schedule)));
     const moves = movesIn(shown);

@@ -54,7 +54,7 @@ export const QUESTIONS = {
     title: "What earns most?",
     about: "The combinations that bring in the most, and not just the commonest.",
     forms: () => [
-      source.has_amounts && ["By amount", { kind: "utility", min_support: 0.005, ...BEST }],
+      source.has_amounts && ["By amount", { kind: "utility", min_support: 0.005, max_length: 3, ...BEST }],
       source.has_weights && ["By weight", { kind: "weighted", ...BEST }],
     ].filter((form) => form),
   },
@@ -104,6 +104,9 @@ export function narrowed(query, row) {
 }
 
 export function leavingOut(query, row) {
+  if (query.kind === "causes") {
+    return { ...query, where: allOf(query.where, `NOT (${allOf(row.items.map(testForCause))})`) };
+  }
   const items = without(itemsOf(row), [...(query.include ?? []), ...(query.basket ?? [])]);
   return { ...query, exclude: union(query.exclude, items) };
 }
@@ -121,5 +124,6 @@ export function examplesOf(query, row) {
   const one = { kind: "frequent", top_k: 1, examples: 5, ...scope };
   if (query.by) return { ...one, where, by: query.by, include: items, max_length: items.length };
   const tests = items.map(query.kind === "causes" ? testForCause : has);
-  return { ...one, where: allOf(where, tests), max_length: 1 };
+  const sharesAnItem = query.basket?.map(has).join(" OR ");
+  return { ...one, where: allOf(where, tests, sharesAnItem), max_length: 1 };
 }

@@ -19,8 +19,8 @@ export function minedText(result) {
     parts[0] = `${whole(mined.baskets)} of ${counted(result.window.baskets, "basket")}`;
   }
   if (typeof mined.target_baskets === "number") {
-    const side = questionOf(result.query) === "changed" ? "recent" : "failing";
-    parts.push(`${whole(mined.target_baskets)} ${side} against ${whole(mined.baseline_baskets)}`);
+    const sides = questionOf(result.query) === "changed" ? ["recent", "earlier"] : ["failing", "others"];
+    parts.push(`${whole(mined.target_baskets)} ${sides[0]}, ${whole(mined.baseline_baskets)} ${sides[1]}`);
   }
   if (mined.start && mined.end) parts.push(period(mined.start, mined.end));
   return parts.join(" · ");

@@ -1,18 +1,14 @@
 // One row of a result, and what opens beneath it.
 
-import { ask, queryHref, tidy } from "./api.js";
+import { ask, queryHref, source, tidy } from "./api.js";
 import { chart, courseOf, sparkline } from "./chart.js";
+import { loadNames } from "./completion.js";
 import { fill, h, linkButton, paragraph } from "./dom.js";
 import { chip, label } from "./format.js";
 import { identity, itemsOf, kindOf, sidesOf } from "./kinds.js";
 import { examplesOf, goesWith, leavingOut, narrowed, questionOf } from "./questions.js";
 
-const MOST_CHIPS = 40;
-
-function chipsOf(items) {
-  const more = items.length - MOST_CHIPS;
-  return [items.slice(0, MOST_CHIPS).map(chip), more > 0 && h("small", null, `and ${more} more`)];
-}
+const FIRST_CHIPS = 9;
 
 export function patternText(row) {
   const [given, follows] = sidesOf(row);
@@ -22,7 +18,7 @@ export function patternText(row) {
 function pattern(row) {
   if (row.partner !== undefined) return chip(row.partner); // under a heading that names the item
   const [given, follows] = sidesOf(row);
-  return [chipsOf(given), follows !== undefined && [h("span.arrow", null, "→"), chip(follows)]];
+  return [given.map(chip), follows !== undefined && [h("span.arrow", null, "→"), chip(follows)]];
 }
 
 /** The longest bar among these rows. */
@@ -74,14 +70,23 @@ function drawer(row, { query, history }) {
     h("div.actions", null,
       linkButton("narrow", narrow, queryHref(narrowed(query, row))),
       isOfGoods && linkButton("with", "What goes with it?", queryHref(goesWith(query, itemsOf(row)))),
-      linkButton("close", "Leave out", queryHref(leavingOut(query, row)))),
+      linkButton("close", "Leave out", queryHref(leavingOut(query, row))),
+      history && source.is_live && h("small", null, "This list is paused while a row is open.")),
     row.aliases?.length && [
       h("h4", null, "The same baskets also have"),
-      h("div.items", null, chipsOf(row.aliases)),
+      h("div.items", null, others(row.aliases)),
     ],
     history?.length > 1 && chart(course(), history, kind),
     h("h4", null, "Examples"),
     examples(query, row));
+}
+
+/** A long basket's first items, and a button for the rest. */
+function others(items) {
+  const rest = items.slice(FIRST_CHIPS);
+  const onclick = ({ target }) => target.replaceWith(...rest.map(chip));
+  const more = h("button.rest", { type: "button", onclick }, `and ${rest.length} more`);
+  return [items.slice(0, FIRST_CHIPS).map(chip), rest.length && more];
 }
 
 function examples(query, row) {
@@ -89,13 +94,13 @@ function examples(query, row) {
   const own = new Set(itemsOf(row));
   const basket = (items) => h("div.items", null,
     items.filter((item) => own.has(item)).map((item) => h("mark", null, chip(item))),
-    chipsOf(items.filter((item) => !own.has(item))));
+    others(items.filter((item) => !own.has(item))));
   const show = (baskets) =>
     fill(node, baskets?.length ? baskets.map(basket) : paragraph("The window holds none now."));
-  if (row.examples) show(row.examples);
+  if (row.examples) loadNames().then(() => show(row.examples));
   else {
-    ask(tidy(examplesOf(query, row)))
-      .then((result) => show(result.patterns[0]?.examples))
+    Promise.all([ask(tidy(examplesOf(query, row))), loadNames()])
+      .then(([result]) => show(result.patterns[0]?.examples))
       .catch((error) => fill(node, paragraph(`No examples: ${error.message}`)));
   }
   return node;

@@ -47,12 +47,12 @@ function commandFor(query) {
       const option = `--${field.replaceAll("_", "-")}`;
       return value.startsWith("-") ? [`${option}=${value}`] : [option, value];
     }));
-  return [...source.command, ...options].map(shellWord).join(" ");
+  return [...source.command, ...options].map(shellWord);
 }
 
 export function queryAction(query) {
   return button("code", "Query", () => {
-    const command = commandFor(query);
+    const words = commandFor(query);
     const editor = h("textarea", { rows: 10, spellcheck: "false", "aria-label": "The query as JSON" },
       JSON.stringify(query, null, 2));
     const problem = h("p.problem", { role: "alert" });
@@ -69,7 +69,7 @@ export function queryAction(query) {
       h("h4", null, "JSON"), paragraph("For a schedule or a request. You can change it here."), editor, problem,
       h("div.actions", null, button(null, "Ask this", askIt, { class: "primary" }),
         button(null, "Copy for POST /query", () => copy(request(), "request"))),
-      h("h4", null, "Command"), h("pre", null, command),
-      h("div.actions", null, button(null, "Copy command", () => copy(command, "command"))));
+      h("h4", null, "Command"), h("pre", null, words.map((word, place) => [place > 0 && " ", h("span", null, word)])),
+      h("div.actions", null, button(null, "Copy command", () => copy(words.join(" "), "command"))));
   });
 }
