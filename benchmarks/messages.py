@@ -1,5 +1,6 @@
 """Seeded messages in the shapes that people have, each with the `[input]` that reads it."""
 
+import io
 import random
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -114,3 +115,49 @@ EVERY_FIELD = Shape({"fields": ["*"], "time": "time"}, _log_events)
 LINE_ITEMS = Shape(
     {"items": "sku", "basket_id": "order_id", "basket_gap_seconds": 1, "time": "time"}, _line_items
 )
+
+
+def avro_schema(value: Any, name: str = "Record") -> Any:
+    """A schema for records like this one, in which every field may be null, as Connect's are."""
+    if isinstance(value, dict):
+        fields = [
+            {"name": key, "type": ["null", avro_schema(member, name + key.title())]}
+            for key, member in value.items()
+        ]
+        return {"type": "record", "name": name, "fields": fields}
+    if isinstance(value, list):
+        return {"type": "array", "items": avro_schema(value[0], name)}
+    if name.endswith("Sampled"):  # its values are not all of one type in JSON
+        return "double"
+    return {bool: "boolean", int: "long", float: "double"}.get(type(value), "string")
+
+
+def as_avro(records: list[Record], schema: Any, schema_id: int) -> list[bytes]:
+    """As a producer that uses Schema Registry writes them."""
+    import fastavro
+
+    parsed, values = fastavro.parse_schema(schema), []
+    for record in records:
+        body = io.BytesIO()
+        fastavro.schemaless_writer(body, parsed, record)
+        values.append(schema_id.to_bytes(5) + body.getvalue())
+    return values
+
+
+def as_otlp(events: list[Record], per_message: int = 100, *, json: bool = False) -> list[bytes]:
+    """Log events as exports, with each field but the time as an attribute of its log record."""
+    from google.protobuf.json_format import MessageToDict
+    from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
+
+    kinds = {bool: "bool_value", int: "int_value", float: "double_value", str: "string_value"}
+    values = []
+    for first in range(0, len(events), per_message):
+        export = LogsData()
+        logs = export.resource_logs.add().scope_logs.add().log_records
+        for event in events[first : first + per_message]:
+            milliseconds = round(datetime.fromisoformat(event["time"]).timestamp() * 1000)
+            attributes = logs.add(time_unix_nano=milliseconds * 10**6).attributes
+            for name in LOG_VALUES:
+                setattr(attributes.add(key=name).value, kinds[type(event[name])], event[name])
+        values.append(orjson.dumps(MessageToDict(export)) if json else export.SerializeToString())
+    return values

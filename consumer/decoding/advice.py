@@ -91,7 +91,7 @@ class Advisor:
                 return (
                     f"the {most:,} members of {path} in one message became one basket. If each is "
                     f'a record, set input.records = "{path}" and start the other paths there; '
-                    'if not, input.records = "$" ends this warning'
+                    'if not, set input.records = "$"'
                 )
         return None
 

@@ -14,7 +14,7 @@ from miner.jit.instructions import I1, I8, I64, Code, instruction
 
 STRIDE = 16
 PADDING = 64  # after the last byte of every buffer, so that a wide read or write stays inside
-NO_ROOM = -1
+NO_ROOM = -2
 KEPT_BYTES = 64 * 2**20
 
 _BYTES = ir.VectorType(I8, STRIDE)
@@ -83,11 +83,11 @@ def _move(code: Code, source: Any, at: Any, target: Any, to: Any) -> None:
 
 
 @inlined
-def end_of_plain(text: Array, at: int) -> int:
-    """The place of the next quote, backslash, control character or byte that is not ASCII."""
+def end_of_plain(text: Array, at: int, enough: int) -> int:
+    """The place of the next quote, backslash, control or non-ASCII byte, or any past `enough`."""
     while True:
         plain: int = _plain_bytes(text, at)
-        if plain < STRIDE:
+        if plain < STRIDE or at >= enough:
             return at + plain
         at += STRIDE
 

@@ -49,9 +49,10 @@ class Decoder:
         key_path: str | None = None,
         warn: bool = True,
     ) -> None:
-        self._settings, self._topic, self._keyed = settings, topic, keyed
+        self._topic, self._keyed = topic, keyed
         self._format = format_for(settings, topic)
-        self._splitter = Splitter(settings.records)
+        self._settings = settings = self._format.shape(settings)
+        self._splitter = Splitter(settings.records, self._format.keeps_repeated_keys)
         self._reader = RecordReader(settings, key_path)
         self._advisor = Advisor(settings, self._reader)
         self._watching, self._fruitless = warn, 0

@@ -19,9 +19,10 @@ NOT_JSON = -1  # the link of a TEXT that was found to hold no list or object
 class Document:
     """`roots` has each message's token, or 0 where it is not JSON. `texts` is as `joined` gives."""
 
-    def __init__(self, texts: Texts, scratch: Scratch | None = None) -> None:
-        self.text = texts.data
-        self._scratch = scratch or Scratch(TOKEN)
+    def __init__(self, texts: Texts, scratch: Scratch, keeps_repeated_keys: bool = False) -> None:
+        self.text, self._scratch = texts.data, scratch
+        self.keeps_repeated_keys = keeps_repeated_keys
+        """Whether a path finds each value of a key that an object repeats, or only the last."""
         self.tape = np.zeros(1, TOKEN)
         self.roots = self._tokenize(texts.starts, texts.ends)
 

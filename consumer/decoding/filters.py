@@ -7,7 +7,7 @@ import orjson
 
 from consumer.batches.texts import Texts
 from consumer.decoding.document import Document, float_text
-from consumer.decoding.packing import Packer, unions
+from consumer.decoding.packing import Packer
 from consumer.decoding.selection import Goal, Selector
 from consumer.settings.input import InputSettings, Scalar
 from consumer.settings.paths import JsonPath, is_pattern
@@ -67,6 +67,5 @@ class Filter:
     def holds(self, document: Document, roots: Array, baskets: Texts) -> Array:
         """`baskets` are the records' own, for `has()` and `size()`."""
         fields = self._packer.pack(document, self._selector.find(document, roots)).baskets
-        if self.condition.items or self.condition.uses_size:
-            fields = unions(fields, baskets)
-        return self.condition.holds(fields.lines())
+        needs_baskets = self.condition.items or self.condition.uses_size
+        return self.condition.holds(fields.lines(), baskets.lines() if needs_baskets else None)

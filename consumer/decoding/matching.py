@@ -48,6 +48,7 @@ class Trie(NamedTuple):
     """The names and the labels."""
     through_lists: bool
     """Whether a step by name also goes into each member of a list, as a dotted name does."""
+    keeps_repeats: bool = False
 
 
 @kernel
@@ -139,7 +140,8 @@ def _step(
         if node.has_names and is_object:
             name = trie.names[find_name(trie, at, text, tape[member].key, tape[member].key_end)]
             if name.child:
-                if first <= name.visit < queued and visits[name.visit].node == name.child:
+                is_seen = first <= name.visit < queued and visits[name.visit].node == name.child
+                if is_seen and not trie.keeps_repeats:
                     visits[name.visit].token = member  # of a repeated key, the last counts
                 else:
                     name.visit, queued = queued, _queue(visits, queued, member, line, name.child)

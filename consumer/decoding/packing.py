@@ -15,7 +15,7 @@ from miner.limits import MAX_ITEM_BYTES
 
 TAB, BEFORE_FACTOR = b"\t\x1f"
 _ELLIPSIS = tuple("…".encode())
-_FLOATS_UNREAD = -2
+_FLOATS_UNREAD = -1
 _NO_FACTORS = np.empty((0, 0), np.int32)
 
 

@@ -42,6 +42,10 @@ class Found(NamedTuple):
     """For each path that takes a single value: each record's token, or 0."""
 
     @property
+    def tokens(self) -> Array:
+        return self.hits["token"].copy()
+
+    @property
     def records(self) -> Array:
         """The record of each hit."""
         return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
@@ -63,9 +67,8 @@ class Selector:
         def match(hits: Array) -> int:
             visits = self._visits.at_least(len(hits))
             text, tape = document.text, document.tape
-            return matching.match(
-                text, tape, roots, self._trie, visits, hits, bounds, singles, wanted
-            )
+            trie = self._trie._replace(keeps_repeats=document.keeps_repeated_keys)
+            return matching.match(text, tape, roots, trie, visits, hits, bounds, singles, wanted)
 
         hits = self._hits.filled(match)
         if wanted[0]:

@@ -30,14 +30,15 @@ class Records(NamedTuple):
 
 
 class Splitter:
-    def __init__(self, records: str | None) -> None:
+    def __init__(self, records: str | None, keeps_repeated_keys: bool) -> None:
+        self._keeps_repeated_keys = keeps_repeated_keys
         self._selector = Selector([Goal.members(JsonPath(records))]) if records else None
         self._tape = Scratch(TOKEN)
 
     def split(self, converted: Converted) -> Records:
         """The records hold until the next call."""
         texts, problems = converted
-        document = Document(texts, self._tape)
+        document = Document(texts, self._tape, self._keeps_repeated_keys)
         roots, origins = document.roots, np.arange(len(texts))
         roots[list(problems)] = 0
         for place in np.flatnonzero(roots == 0).tolist():
@@ -52,7 +53,7 @@ class Splitter:
         has_records = (counts > 0) & (counts <= MAX_RECORDS)
         origins = np.repeat(origins, np.where(has_records, counts, 1))
         roots = np.zeros(len(origins), np.int32)
-        roots[has_records[origins]] = found.hits["token"][np.repeat(has_records, counts)]
+        roots[has_records[origins]] = found.tokens[np.repeat(has_records, counts)]
         return Records(document, roots, origins, problems)
 
 

@@ -28,7 +28,7 @@ def scan_string(text: Array, at: int) -> tuple[int, int]:
     Escapes are respelt in place, and the bytes that this saves become spaces after the closing
     quote. The end is `BAD` if the string is.
     """
-    at = end_of_plain(text, at)
+    at = end_of_plain(text, at, len(text))
     if text[at] == QUOTE:
         return at, at + 1
     return _scan_unusual(text, at)
@@ -44,7 +44,7 @@ def _scan_unusual(text: Array, at: int) -> tuple[int, int]:
                 return BAD, at
             end = write_character(code, text, end)
             continue
-        stop = max(end_of_plain(text, at), at + utf8_length(text, at))
+        stop = max(end_of_plain(text, at, len(text)), at + utf8_length(text, at))
         if stop == at:
             return BAD, at
         if end == at:

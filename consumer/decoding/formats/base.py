@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from consumer.batches.texts import Texts
 from consumer.decoding.buffers import joined
+from consumer.settings.input import InputSettings
 
 Headers = Sequence[Any] | None
 """For each message, its headers as the Kafka client gives them."""
@@ -21,6 +22,11 @@ class Format:
     """Plain JSON, which needs nothing done."""
 
     reads_headers = False
+    keeps_repeated_keys = False
+
+    def shape(self, settings: InputSettings) -> InputSettings:
+        """The settings that read the JSON which `convert` gives."""
+        return settings
 
     def load(self) -> None:
         """Compile or load its kernels."""

@@ -1,4 +1,4 @@
-"""The format that `[input]` names. Some are extras, and slow to import."""
+"""The format that `[input]` names. Each is imported when it is needed, as some are extras."""
 
 from consumer.decoding.formats.base import Format
 from consumer.settings.input import InputSettings
@@ -7,6 +7,14 @@ from consumer.settings.input import InputSettings
 def format_for(settings: InputSettings, topic: str) -> Format:
     if settings.format == "json":
         return Format()
+    if settings.format == "otlp":
+        from consumer.decoding.formats.otlp import Otlp
+
+        return Otlp(settings)
+    if settings.descriptor_file and settings.message_type:
+        from consumer.decoding.formats.protobuf import Protobuf
+
+        return Protobuf(settings.descriptor_file, settings.message_type)
     from consumer.decoding.formats.registry import JsonSchema, Registry
 
     registry = Registry(settings, topic)
@@ -14,4 +22,8 @@ def format_for(settings: InputSettings, topic: str) -> Format:
         from consumer.decoding.formats.avro import Avro
 
         return Avro(registry)
+    if settings.format == "protobuf":
+        from consumer.decoding.formats.registry_protobuf import RegistryProtobuf
+
+        return RegistryProtobuf(registry)
     return JsonSchema(registry)
