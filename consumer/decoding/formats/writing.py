@@ -142,6 +142,7 @@ def write_double(data: Array, at: int, gaps: Array, out: Array, size: int) -> in
     """Prices and the like are written at once: hundredths that give this very double back."""
     bits = eight_bytes(data, at)
     number = np.int64(bits).view(np.float64)
-    if abs(number) < 1e12 and (hundredths := np.rint(number * 100)) / 100 == number:
+    hundredths = np.rint(number * 100)
+    if abs(number) < 1e12 and hundredths / 100 == number:
         return write_decimal(int(hundredths), 2, out, size)
     return write_gap(DOUBLE, bits, GAP_BYTES, gaps, out, size)
