@@ -11,7 +11,7 @@ import orjson
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from consumer.settings import Schedule, Settings
-from miner import LimitExceeded, Query
+from miner import BadQuery, LimitExceeded, Query
 
 if TYPE_CHECKING:
     from miner import Result
@@ -20,6 +20,7 @@ SCHEMA = 1
 MAX_ID_LENGTH = 256
 MAX_KEY_BYTES = 1024
 PART_FRAME_BYTES = 160  # a part's own fields, around its head and its list
+NO_PATTERNS = {"part": 1, "parts": 1, "total": 0, "patterns": ()}
 
 Head = dict[str, Any]
 Trigger = Literal["request", "schedule"]
@@ -33,6 +34,16 @@ Weight = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 
 class Message(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, frozen=True)
+
+
+class BadRequest(BadQuery):
+    """A request that is refused, with what could be read of it."""
+
+    def __init__(self, problem: str, body: Mapping[str, Any], query: Query | None = None) -> None:
+        super().__init__(problem)
+        self.id = _short_text(body.get("id"), MAX_ID_LENGTH)
+        self.key = _short_text(body.get("key"), MAX_KEY_BYTES)
+        self.ordered, self.query = body.get("ordered") is not False, query
 
 
 class Request(Message):
@@ -65,11 +76,33 @@ class Request(Message):
             raise ValueError("schedule.table: only the settings file can name a topic")
         return self
 
+    @classmethod
+    def parse(cls, value: bytes, settings: Settings, **replacing: object) -> Self:
+        """A control message as a worker with these settings takes it. Raises `BadRequest`."""
+        limit = settings.limits.request_bytes
+        too_large = f"the request has {len(value):,} bytes; limits.request_bytes is {limit:,}"
+        try:
+            body = orjson.loads(value)
+        except orjson.JSONDecodeError as error:
+            problem = too_large if len(value) > limit else f"the request is not JSON: {error}"
+            raise BadRequest(problem, {}) from None
+        if not isinstance(body, dict):
+            raise BadRequest('a request is a JSON object with an "id" and a "query"', {})
+        if len(value) > limit:
+            raise BadRequest(too_large, body)
+        try:
+            request = cls.model_validate(body | replacing)
+        except ValidationError as error:
+            raise BadRequest(describe_invalid(error), body) from None
+        if refusal := request.problem(settings):
+            raise BadRequest(refusal, body, request.query)
+        return request
+
     def problem(self, settings: Settings) -> str | None:
         """Why a worker with these settings refuses it, if it does."""
         if not self.query:
             id = self.schedule.id if self.schedule else self.unschedule
-            if id in (schedule.id for schedule in settings.schedule):
+            if any(schedule.id == id for schedule in settings.schedule):
                 return f"the schedule {id!r} is in the settings file: change it there"
             return None if self.key is None else 'a schedule is for every key: leave "key" out'
         if settings.window.per_key and not self.key:
@@ -144,8 +177,11 @@ class ResultMessage(Message):
     mined: Mined | None = None
     notes: list[str] | None = None
     """Sentences on what would otherwise pass for "nothing found"."""
-    schedules: list[dict[str, Any]] | None = None
-    """In the answer to `schedule` or `unschedule`: the added schedules that now run."""
+    schedule: dict[str, Any] | None = None
+    """This or `unschedule` repeats a request's, in its answer."""
+    unschedule: str | None = None
+    schedules: list[str] | None = None
+    """In such an answer: the ids of the added schedules that now run."""
     weights: WeightsUsed | None = None
     unweighted_items: int | None = None
     """For `weighted`: how many of the window's items had no weight and were left out."""
@@ -196,6 +232,7 @@ def result_parts(
     moved: Mapping[str, Sequence[bytes]] | None = None,
 ) -> list[bytes]:
     """A result as messages of at most `part_bytes`. `moved` has further lists, of JSON values."""
+    head = head | {"notes": result.notes}
     if result.unweighted_items is not None:
         head = head | {"unweighted_items": result.unweighted_items}
     room = part_bytes - len(orjson.dumps(head)) - PART_FRAME_BYTES
@@ -219,11 +256,16 @@ def result_parts(
     return messages
 
 
+def schedules_part(head: Head, request: Request, added: list[dict[str, Any]]) -> bytes:
+    """The one message that answers `schedule` or `unschedule`."""
+    change = request.model_dump(mode="json", include={"schedule", "unschedule"}, exclude_unset=True)
+    return orjson.dumps(head | change | {"schedules": [each["id"] for each in added]} | NO_PATTERNS)
+
+
 def error_part(head: Head, code: ErrorCode, message: str, part_bytes: int) -> bytes:
     """The one message of a refused or failed query."""
     error = {"code": code, "message": message[:1000]}
-    body = head | {"status": "error", "error": error}
-    body |= {"part": 1, "parts": 1, "total": 0, "patterns": []}
+    body = head | {"status": "error", "error": error} | NO_PATTERNS
     if len(whole := orjson.dumps(body)) <= part_bytes:
         return whole
     return orjson.dumps(body | {"query": None, "window": None, "weights": None})
@@ -235,6 +277,11 @@ def describe_invalid(error: ValidationError) -> str:
         ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))
         for problem in error.errors()[:5]
     ).replace("Value error, ", "")
+
+
+def _short_text(value: Any, limit: int) -> str | None:
+    text = str(value) if type(value) in (str, int) else ""
+    return text if 0 < len(text) <= limit else None
 
 
 def _chunks(values: Sequence[bytes], room: int) -> Iterator[bytes]:

@@ -38,12 +38,14 @@ class Batch:
     """Objects: the Kafka messages, for dead letters."""
     values: Texts | None = None
     """Where a message holds many records: each record's own JSON, for dead letters."""
+    watermarks: Array | None = None
+    """With event time: the watermark at which the record has its turn. The merger fills it."""
 
     @classmethod
     def of(cls, baskets: Texts, **columns: Any) -> Self:
         """Unless given, records have no time, and are at offsets 0, 1, ... of partition 0."""
         size = len(baskets)
-        defaults = {
+        defaults: dict[str, Any] = {
             "outcomes": np.where(baskets.lengths, Outcome.BASKET, Outcome.EMPTY).astype(np.uint8),
             "times": np.full(size, NO_TIME),
             "partitions": np.zeros(size, np.int64),
@@ -90,3 +92,9 @@ class Batch:
 
     def _columns(self) -> Iterator[Any]:
         return (getattr(self, name) for name in self.__slots__)
+
+
+def run_bounds(*columns: Array) -> list[int]:
+    """Where each run of records that agree in all these columns starts, and where the last ends."""
+    changes = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
+    return [0, *(changes.nonzero()[0] + 1).tolist(), len(columns[0])]

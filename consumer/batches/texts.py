@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from miner.jit.compiling import Array, kernel
+from miner.jit.vectors import TEXT_LANES, copy_text
 
 Selection = slice | Array
 """Places in a column, or a mask over it."""
-
-NEWLINE = ord("\n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +32,10 @@ class Texts:
         return cls(np.frombuffer(data, np.uint8), ends - lengths, ends)
 
     @classmethod
-    def from_lines(cls, lines: bytes) -> Self:
-        """Each text is followed by a newline, and holds none."""
+    def from_lines(cls, lines: bytes, end: bytes = b"\n") -> Self:
+        """Each text is followed by the byte `end`, and holds none."""
         data = np.frombuffer(lines, np.uint8)
-        ends = np.flatnonzero(data == NEWLINE)
+        ends = np.flatnonzero(data == ord(end))
         return cls(data, np.append(0, ends + 1)[:-1], ends)
 
     @classmethod
@@ -63,31 +63,36 @@ class Texts:
         return self.data[self.starts[place] : self.ends[place]].tobytes()
 
     def tolist(self) -> list[bytes]:
-        return list(map(self.item, range(len(self))))
+        data, ends = self.joined(), self.lengths.cumsum().tolist()
+        return [data[start:end] for start, end in pairwise([0, *ends])]
 
-    def joined(self) -> bytes:
-        return self._written(as_lines=False)
+    def decoded(self) -> list[str]:
+        return list(map(bytes.decode, self.tolist()))
 
-    def lines(self) -> bytes:
-        """Each text, followed by a newline."""
-        return self._written(as_lines=True)
-
-    def _written(self, as_lines: bool) -> bytes:
-        out = np.empty(self.lengths.sum() + len(self) + 1, np.uint8)
+    def joined(self, end: bytes = b"") -> bytes:
+        """The texts in a row, each followed by `end`: one byte or none."""
+        out = np.empty(self.lengths.sum() + len(self) + TEXT_LANES, np.uint8)
         # One signature for the kernel, whether or not the buffer is writable or the slice strided.
         data = self.data.view()
         data.flags.writeable = False
         starts, ends = np.ascontiguousarray(self.starts), np.ascontiguousarray(self.ends)
-        return out[: _write(data, starts, ends, as_lines, out)].tobytes()
+        return out[: _write(data, starts, ends, ord(end or b" "), len(end), out)].tobytes()
+
+    def lines(self) -> bytes:
+        """Each text, followed by a newline."""
+        return self.joined(b"\n")
 
 
 @kernel
-def _write(data: Array, starts: Array, ends: Array, as_lines: bool, out: Array) -> int:
+def _write(data: Array, starts: Array, ends: Array, end: int, end_bytes: int, out: Array) -> int:
     size = 0
     for place in range(len(starts)):
         start, length = starts[place], ends[place] - starts[place]
-        for at in range(length):
-            out[size + at] = data[start + at]
-        out[size + length] = NEWLINE
-        size += length + as_lines
+        if ends[place] + TEXT_LANES <= len(data):
+            copy_text(data, start, length, out, size)
+        else:
+            for at in range(length):
+                out[size + at] = data[start + at]
+        out[size + length] = end
+        size += length + end_bytes
     return size

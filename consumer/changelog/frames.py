@@ -2,16 +2,15 @@
 
 import struct
 import zlib
-from collections.abc import Mapping
 
 from consumer.errors import Failure
 
-VERSION = 1
+VERSION = 2
 HEADER = struct.Struct("<BII")  # format version, CRC-32, the blob's number of chunks
 
 Record = tuple[bytes, bytes | None]
 """A key, and a value or a tombstone."""
-Stored = Mapping[bytes, bytes]
+Stored = dict[bytes, bytes]
 """The newest value of each key."""
 
 
@@ -48,6 +47,23 @@ def from_records(blob: str, stored: Stored) -> tuple[bytes, int]:
     return b"".join([first, *rest]), chunks
 
 
+def take_blob(blob: str, stored: Stored) -> tuple[bytes, int]:
+    """As `from_records`, and frees the records, so that a restore holds nothing twice."""
+    data, chunks = from_records(blob, stored)
+    for chunk in range(chunks):
+        del stored[chunk_key(blob, chunk)]
+    return data, chunks
+
+
+def chunks_of(value: bytes) -> int:
+    """How many records make up the blob that this one is part of."""
+    return int(HEADER.unpack_from(value)[2])
+
+
+def version_of(value: bytes) -> int:
+    return value[0]
+
+
 def _open(key: bytes, stored: Stored) -> tuple[memoryview, int]:
     if key not in stored:
         raise Damaged(f"the record {key.decode()} is missing")
@@ -57,7 +73,7 @@ def _open(key: bytes, stored: Stored) -> tuple[memoryview, int]:
     payload = memoryview(value)[HEADER.size :]
     if checksum != _checksum(key, chunks, payload, version):
         raise Damaged(f"the record {key.decode()} fails its checksum")
-    if version != VERSION:
+    if version > VERSION:
         raise Newer(f"it has format version {version}, and this release reads up to {VERSION}")
     return payload, chunks
 

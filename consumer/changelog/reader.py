@@ -1,38 +1,38 @@
-"""Reads a shard's live records back from the changelog topic."""
+"""Reads shards' live records back from the changelog topic."""
 
 import threading
-import time
-from typing import Self
-
-from confluent_kafka import Consumer, KafkaError, TopicPartition
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple, Self
 
 from consumer.changelog import manifest
+from consumer.changelog.frames import Damaged, Newer, Stored
 from consumer.changelog.manifest import Manifest
-from consumer.errors import Outage
+from consumer.changelog.shape import WAY_OUT
+from consumer.errors import Failure
 from consumer.kafka.clients import Clients
-from consumer.kafka.errors import explain, explained
-from miner import Cancelled
+from consumer.kafka.scan import SCANNING, UNCOMMITTED, earliest_offsets, end_offsets, scan
 
-STALL_SECONDS = 30.0
 TAIL_OFFSETS = 4
+FETCH = {"max.partition.fetch.bytes": 8 * 1024 * 1024, "queued.max.messages.kbytes": 65_536}
+
+
+class Live(NamedTuple):
+    """What `Store.restore` takes."""
+
+    stored: Stored
+    end: int
+    read_bytes: int
 
 
 class ChangelogReader:
     """`connect` before fencing the last owner, which takes a while anyway; read after."""
 
-    def __init__(self, clients: Clients, topic: str, shard: int, cancel: threading.Event) -> None:
-        self._topic, self._shard, self._cancel = topic, shard, cancel
-        self._doing = f"read the changelog {topic}"
-        self._reader = clients.reader(
-            **{
-                "enable.partition.eof": True,
-                "fetch.wait.max.ms": 1,
-                "max.partition.fetch.bytes": 8 * 1024 * 1024,
-                "queued.max.messages.kbytes": 65_536,
-            }
-        )
-        # A read_committed client's idea of the end stops at any open transaction.
-        self._surveyor = clients.reader(**{"isolation.level": "read_uncommitted"})
+    def __init__(self, clients: Clients, topic: str, cancel: threading.Event | None = None) -> None:
+        self._topic, self._cancel = topic, cancel
+        self._reader = clients.reader(**SCANNING, **FETCH)
+        self._surveyor = clients.reader(**UNCOMMITTED)
 
     def __enter__(self) -> Self:
         return self
@@ -41,52 +41,62 @@ class ChangelogReader:
         self._reader.close()
         self._surveyor.close()
 
-    def connect(self) -> None:
+    def connect(self, shards: Collection[int]) -> None:
         for client in (self._reader, self._surveyor):
-            self._extent(client)
+            earliest_offsets(client, self._topic, shards)
 
-    def extent(self) -> tuple[int, int]:
-        """The partition's first offset and its next."""
-        return self._extent(self._surveyor)
+    def extents(self, shards: Collection[int], fenced: bool = True) -> dict[int, range]:
+        """Each partition's offsets. Unless it is `fenced`, they stop at any open transaction."""
+        ends = end_offsets(self._surveyor if fenced else self._reader, self._topic, shards)
+        starts = earliest_offsets(self._reader, self._topic, shards)
+        return {shard: range(starts[shard], ends[shard]) for shard in shards}
 
-    def read_live(self) -> tuple[dict[bytes, bytes], int]:
-        """The records that the newest manifest needs, and the partition's next offset.
+    def manifests(self, extents: Mapping[int, range]) -> dict[int, Manifest]:
+        """The newest of each shard that has one."""
+        found: dict[int, Manifest] = {}
+        tail = TAIL_OFFSETS
+        while extents:
+            for shard, live in self.read({n: each[-tail:] for n, each in extents.items()}).items():
+                if manifest.KEY in live.stored:
+                    with naming_damage(self._topic, shard):
+                        found[shard] = Manifest.from_records(live.stored)
+            extents = {
+                n: each for n, each in extents.items() if n not in found and len(each) > tail
+            }
+            tail *= 16
+        return found
+
+    def read_live(self, shards: Collection[int], fenced: bool = True) -> dict[int, Live]:
+        """The records that each shard's newest manifest needs.
 
         It starts at the manifest's floor, so the time doesn't depend on when Kafka last compacted.
         """
-        low, end = self.extent()
-        start, stored, tail = end, dict[bytes, bytes](), TAIL_OFFSETS
-        while manifest.KEY not in stored and start > low:
-            start, tail = max(low, end - tail), tail * 16
-            stored = self.read(start, end)
-        if manifest.KEY in stored and (floor := Manifest.from_records(stored).floor) < start:
-            stored = self.read(max(low, floor), end)
-        return stored, end
+        extents = self.extents(shards, fenced)
+        for shard, newest in self.manifests(extents).items():
+            extents[shard] = range(max(extents[shard].start, newest.floor), extents[shard].stop)
+        return self.read(extents)
 
-    def read(self, start: int, end: int) -> dict[bytes, bytes]:
-        """The newest committed value of each key between two offsets."""
-        stored: dict[bytes, bytes] = {}
-        self._reader.assign([TopicPartition(self._topic, self._shard, start)])
-        position, progressed = start, time.monotonic()
-        while position < end:
-            if self._cancel.is_set():
-                raise Cancelled
-            if time.monotonic() - progressed > STALL_SECONDS:
-                raise Outage(f"could not {self._doing}: stuck at offset {position} of {end}")
-            if (message := self._reader.poll(0.1)) is None:
-                continue
-            if (error := message.error()) and error.code() != KafkaError._PARTITION_EOF:
-                raise explain(error, self._doing)
-            position, progressed = (message.offset() or 0) + (not error), time.monotonic()
-            if error:
-                continue
+    def read(self, spans: Mapping[int, range]) -> dict[int, Live]:
+        """The newest committed value of each key, in each shard's span of offsets."""
+        stored: dict[int | None, Stored] = {shard: {} for shard in spans}
+        sizes = Counter[int | None]()
+        for message in scan(self._reader, self._topic, spans, self._cancel):
+            shard, key = message.partition(), message.key() or b""
+            sizes[shard] += len(message)
             if (value := message.value()) is None:
-                stored.pop(message.key() or b"", None)
+                stored[shard].pop(key, None)
             else:
-                stored[message.key() or b""] = value
-        self._reader.unassign()
-        return stored
+                stored[shard][key] = value
+        return {n: Live(stored[n], span.stop, sizes[n]) for n, span in spans.items()}
 
-    def _extent(self, client: Consumer) -> tuple[int, int]:
-        with explained(self._doing):
-            return client.get_watermark_offsets(TopicPartition(self._topic, self._shard), timeout=5)
+
+@contextmanager
+def naming_damage(topic: str, shard: int) -> Iterator[None]:
+    """Say where it is, when what is stored can't be opened."""
+    where = f"partition {shard} of the changelog {topic}"
+    try:
+        yield
+    except Damaged as damage:
+        raise Failure(f"{where} is damaged: {damage}. {WAY_OUT}") from None
+    except Newer as newer:
+        raise Failure(f"a later release wrote {where}: {newer}") from None

@@ -7,10 +7,13 @@ import orjson
 from consumer.changelog.manifest import Manifest
 from consumer.errors import BadSettings, Failure
 from consumer.kafka.admin import Topic
+from consumer.kafka.topic_ids import ids_differ
 from consumer.settings import Settings
 
 WAY_OUT = "`panemine reset` forgets the stored window, and reads the input again from its start"
 PARTITIONS = "input partitions"
+# Open baskets and stored ids depend on these, so `window.keep` doesn't cover them.
+STRUCTURAL = {"input.basket_id", "input.basket_gap_seconds", "input.id"}
 
 
 def shape_of(settings: Settings, topic: Topic) -> dict[str, Any]:
@@ -19,7 +22,10 @@ def shape_of(settings: Settings, topic: Topic) -> dict[str, Any]:
         "topics.input": settings.topics.input,
         "window.pane_baskets": None if window.pane_ms else window.baskets_per_pane,
         "window.pane_seconds": window.pane_seconds,
+        "window.pane_origin": window.pane_origin,
+        "window.time_zone": window.time_zone,
         "window.per_key": window.per_key,
+        "window.parallel": window.parallel or None,
         **{f"input.{name}": value for name, value in settings.input.meaning().items()},
         PARTITIONS: topic.partitions if window.per_key else None,
     }
@@ -33,17 +39,16 @@ def require_fit(manifest: Manifest, settings: Settings, topic: Topic) -> None:
         return
     shape = shape_of(settings, topic)
     changed = [name for name in stored | shape if stored.get(name) != shape.get(name)]
-    if changed and changed != [PARTITIONS]:
-        differences = "; ".join(
-            f"{name} was {_shown(stored.get(name))} and is now {_shown(shape.get(name))}"
-            for name in changed
-            if name != PARTITIONS
-        )
+    keepable = {name for name in changed if name.startswith("input.")} - STRUCTURAL
+    changed = [name for name in changed if not (settings.window.keep and name in keepable)]
+    if refused := [name for name in changed if name != PARTITIONS]:
+        differences = "; ".join(_difference(n, stored.get(n), shape.get(n)) for n in refused)
+        keep = "set window.keep = true to go on with its panes as they were read, "
         raise BadSettings(
-            f"the stored window doesn't fit these settings: {differences}. "
-            f"Change that back, or start afresh: {WAY_OUT}"
+            f"the stored window doesn't fit these settings: {differences}. Change that back, "
+            f"{keep if keepable >= set(refused) else ''}or start afresh: {WAY_OUT}"
         )
-    if manifest.topic_id != topic.id:
+    if ids_differ(manifest.topic_id, topic.id):
         raise Failure(
             f"the input topic {settings.topics.input} was deleted and recreated, "
             f"so the stored offsets mean nothing: {WAY_OUT}"
@@ -61,6 +66,15 @@ def too_few_shards(settings: Settings, stored: int, wanted: int) -> Failure:
         f"are in {stored}: its partition count changed, or window.per_key was turned on. "
         f"Either would split a window: {WAY_OUT}"
     )
+
+
+def _difference(name: str, old: Any, new: Any) -> str:
+    """Of a table or a list, only the entries that differ."""
+    if isinstance(old or {}, dict) and isinstance(new or {}, dict) and (old or new):
+        old, new = old or {}, new or {}
+        entries = (entry for entry in old | new if old.get(entry) != new.get(entry))
+        return "; ".join(_difference(f"{name}.{n}", old.get(n), new.get(n)) for n in entries)
+    return f"{name} was {_shown(old)} and is now {_shown(new)}"
 
 
 def _shown(value: object) -> str:

@@ -1,172 +1,159 @@
 """The table of rows, and the records that bring the changelog up to date with it.
 
-A tree is stored once, for as long as a row refers to it. All else goes into a journal, one entry
-for each commit, however many keys it touched. When the journal has grown past twice its first
-entry, a copy of the whole table replaces it. So the live records follow the window's size.
+All but the trees goes into a journal, one entry for each commit, however many keys it touched. When
+the journal has grown past twice its first entry, a copy of the whole table replaces it. So the live
+records follow the window's size.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+from typing import Any, Self
 
-from consumer.changelog import frames, journal
+from consumer.changelog import frames, journal, manifest, version_1
 from consumer.changelog.frames import Damaged, Record, Stored
+from consumer.changelog.journal import StoredEdit
 from consumer.changelog.manifest import Manifest
-from consumer.windows.rows import Edit, Name, Row
-from miner import PaneTree
+from consumer.changelog.rows import KINDS, Edit, Name, Row, Rows, put
+from consumer.changelog.trees import TreeStore
 
-ENTRY_BYTES = 1024  # what a journal entry costs a restore, besides its content
+COMMIT_BYTES = 1024  # what a commit costs a restore, besides its content
 JOURNAL_SLACK_BYTES = 128 * 1024
-ROW_BYTES = 700  # memory for a row and what the core builds on it, besides its content
-TEXT_COPIES = 2  # the core has its own
-
-
-@dataclass(slots=True)
-class KeptTree:
-    tree: PaneTree
-    number: int
-    floor: int
-    rows: int = 0
-    chunks: int = 0
-    """Zero until it is written."""
+ROW_BYTES = 1000  # memory for a row and what the shard builds on it, besides its text and trees
+TEXT_COPIES = 2  # the shard has its own
 
 
 class Store:
     """After a failed commit it is ahead of the changelog: drop it, and restore another."""
 
-    def __init__(self, manifest: Manifest, end: int) -> None:
+    def __init__(self, manifest: Manifest, end: int = 0) -> None:
         self.manifest = manifest
-        self.rows: dict[Name, Row] = {}
-        self.row_bytes = 0
-        """The memory that rows take, trees apart."""
-        self._end = end
-        self._trees: dict[int, KeptTree] = {}  # by id(tree), oldest first
-        self._unwritten: list[KeptTree] = []
-        self._unused: list[KeptTree] = []
-        self._staged: list[journal.Numbered] = []
+        self._rows: dict[Name, Any] = {}
+        self._text_bytes = 0
+        self._trees = TreeStore(manifest.next_tree)
+        # For each changed row: how much of its text the journal has, or None if it lacks the row.
+        self._changed: dict[Name, int | None] = {}
+        self._end, self._written_bytes = end, 0
         self._entry_chunks: list[int] = []
         self._journal_floor = manifest.floor
         self._journal_bytes = self._first_entry_bytes = 0
+        self._is_outdated = False
 
     @classmethod
-    def restore(cls, stored: Stored, end: int) -> Self:
-        """From the live records of a changelog partition whose next offset is `end`."""
+    def restore(cls, stored: Stored, end: int, read_bytes: int = 0) -> Self:
+        """From the live records of a changelog partition, which it takes out of `stored`.
+
+        `end` is the partition's next offset, and `read_bytes` how much lies after its floor.
+        """
         if not stored:
             return cls(Manifest(floor=end), end)
         store = cls(Manifest.from_records(stored), end)
-        tree_numbers: dict[Name, Sequence[int]] = {}
-        for number in range(*store.manifest.journal):
-            entry, chunks = frames.from_records(f"journal/{number}", stored)
-            store._count_entry(entry, chunks)
-            for edit, trees in journal.decode(entry):
-                store._apply(edit)
-                tree_numbers[edit.name] = trees
-        wanted = sorted({number for trees in tree_numbers.values() for number in trees})
-        loaded = {number: store._load_tree(number, stored) for number in wanted}
-        for name, numbers in tree_numbers.items():
-            if numbers:
-                row = store.rows[name] = store.rows[name]._replace(
-                    trees=[loaded[number] for number in numbers]
-                )
-                store._refer(row.trees)
+        store._written_bytes = read_bytes
+        store._is_outdated = frames.version_of(stored[manifest.KEY]) == 1
+        load = cache(partial(store._trees.load, stored=stored, floor=store.manifest.floor))
+        found = journal.replay(store._entries(stored))
+        try:
+            rows = version_1.rows(found, load) if store._is_outdated else _typed(found, load)
+            store.stage(map(put, rows))
+        except (LookupError, TypeError, ValueError) as error:
+            raise Damaged(f"the journal can't be read: {error!r}") from None
+        store._changed = {}
         return store
 
-    def stage(self, edits: Iterable[Edit]) -> None:
-        for edit in edits:
-            if edit.fields is not None or edit.name in self.rows:
-                self._staged.append((edit, self._refer(edit.trees) if edit.trees else ()))
-                self._apply(edit)
+    @property
+    def rows(self) -> Rows:
+        return self._rows
 
-    def records(self, chunk_bytes: int) -> list[Record]:
+    @property
+    def nbytes(self) -> int:
+        """The memory that the rows take, with their trees and what the shard builds on them."""
+        return ROW_BYTES * len(self._rows) + TEXT_COPIES * self._text_bytes + self._trees.nbytes
+
+    def stage(self, edits: Iterable[Edit]) -> None:
+        for name, row, appends in edits:
+            old = self._rows.get(name)
+            if row is None and old is None:
+                continue
+            old_text = getattr(old, "text", b"")
+            logged = self._changed.setdefault(name, None if old is None else len(old_text))
+            if logged and not appends:
+                self._changed[name] = 0
+            self._text_bytes += len(getattr(row, "text", b"")) - (0 if appends else len(old_text))
+            self._trees.refer(getattr(row, "trees", ()))
+            self._trees.release(getattr(old, "trees", ()))
+            if row is not None:
+                self._rows[name] = _appended(old_text, row) if appends else row
+                continue
+            del self._rows[name]
+            if logged is None:
+                del self._changed[name]
+
+    def take_records(self, chunk_bytes: int) -> list[Record]:
         """What a commit must write for all that was staged. The manifest comes last."""
-        records = self._tree_records(chunk_bytes)
-        if self._staged:
-            records += self._journal_records(chunk_bytes)
-        oldest_tree = next(iter(self._trees.values()), None)
-        floors = [self._journal_floor, oldest_tree.floor if oldest_tree else self._end]
-        self.manifest.floor = min(floors)
+        records = self._trees.take_records(chunk_bytes, self._end, self._written_bytes)
+        records += self._journal_records(chunk_bytes)
+        self._journal_bytes += COMMIT_BYTES
+        self._written_bytes += COMMIT_BYTES + sum(len(value or b"") for _, value in records)
+        tree_floor = self._end if self._trees.floor is None else self._trees.floor
+        self.manifest.floor = min(self._journal_floor, tree_floor)
+        self.manifest.next_tree = self._trees.next_number
         return [*records, self.manifest.to_record()]
 
     def committed(self, end: int) -> None:
         """The records are in, and later ones will come at or after `end`."""
         self._end = end
 
-    def _apply(self, edit: Edit) -> None:
-        name, fields, fresh, appends, trees = edit
-        if (old := self.rows.get(name)) is not None:
-            self.row_bytes -= ROW_BYTES + len(old.fields) + TEXT_COPIES * len(old.text)
-            for tree in old.trees:
-                self._release(self._trees[id(tree)])
-        if fields is None:
-            self.rows.pop(name, None)
-            return
-        text = old.text if old and appends else bytearray()
-        text += fresh
-        self.row_bytes += ROW_BYTES + len(fields) + TEXT_COPIES * len(text)
-        self.rows[name] = Row(fields, text, trees)
-
-    def _refer(self, trees: Sequence[PaneTree]) -> list[int]:
-        numbers = []
-        for tree in trees:
-            if (kept := self._trees.get(id(tree))) is None:
-                kept = self._trees[id(tree)] = KeptTree(tree, self.manifest.next_tree, self._end)
-                self.manifest.next_tree += 1
-                self._unwritten.append(kept)
-            kept.rows += 1
-            numbers.append(kept.number)
-        return numbers
-
-    def _release(self, kept: KeptTree) -> None:
-        kept.rows -= 1
-        if not kept.rows:
-            self._unused.append(kept)
-
-    def _load_tree(self, number: int, stored: Stored) -> PaneTree:
-        data, chunks = frames.from_records(f"tree/{number}", stored)
-        try:
-            tree = PaneTree.from_bytes(data)
-        except ValueError as error:
-            raise Damaged(f"tree/{number} can't be read: {error}") from None
-        self._trees[id(tree)] = KeptTree(tree, number, self.manifest.floor, chunks=chunks)
-        return tree
-
-    def _tree_records(self, chunk_bytes: int) -> list[Record]:
-        """A tree that came and went between two commits is never written."""
-        records: list[Record] = []
-        for kept in self._unused:
-            if not kept.rows and self._trees.pop(id(kept.tree), None) is not None:
-                records += frames.tombstones(f"tree/{kept.number}", kept.chunks)
-        for kept in self._unwritten:
-            if kept.rows:
-                chunks = frames.to_records(f"tree/{kept.number}", kept.tree.to_bytes(), chunk_bytes)
-                kept.chunks = len(chunks)
-                records += chunks
-        self._unused, self._unwritten = [], []
-        return records
+    def _entries(self, stored: Stored) -> Iterator[bytes]:
+        for number in range(*self.manifest.journal):
+            entry, chunks = frames.take_blob(f"journal/{number}", stored)
+            self._count_entry(entry, chunks)
+            self._journal_bytes += COMMIT_BYTES
+            yield entry
 
     def _journal_records(self, chunk_bytes: int) -> list[Record]:
         first, number = self.manifest.journal
         records: list[Record] = []
-        edits, self._staged = self._staged, []
-        table_bytes = min(self._first_entry_bytes, self.row_bytes)  # the table may have shrunk
-        if self._journal_bytes > 2 * table_bytes + JOURNAL_SLACK_BYTES:
+        changed, self._changed = self._changed, {}
+        table_bytes = min(self._first_entry_bytes, self.nbytes)  # the table may have shrunk
+        if self._is_outdated or self._journal_bytes > 2 * table_bytes + JOURNAL_SLACK_BYTES:
             for old, chunks in enumerate(self._entry_chunks, start=first):
                 records += frames.tombstones(f"journal/{old}", chunks)
             first, self._entry_chunks, self._journal_bytes = number, [], 0
-            self._journal_floor = self._end
-            edits = [self._as_edit(name, row) for name, row in self.rows.items()]
-        entry = journal.encode(edits)
+            self._journal_floor, self._is_outdated = self._end, False
+            changed = dict.fromkeys(self._rows)
+        elif not changed:
+            return []
+        edits = (self._untyped(name, at or 0) for name, at in changed.items() if name in self._rows)
+        entry = journal.encode(edits, [name for name in changed if name not in self._rows])
         written = frames.to_records(f"journal/{number}", entry, chunk_bytes)
         self._count_entry(entry, len(written))
         self.manifest.journal = (first, number + 1)
         return records + written
 
-    def _as_edit(self, name: Name, row: Row) -> journal.Numbered:
-        numbers = [self._trees[id(tree)].number for tree in row.trees]
-        return Edit(name, row.fields, bytes(row.text)), numbers
+    def _untyped(self, name: Name, logged: int) -> StoredEdit:
+        row = self._rows[name]
+        text, trees = getattr(row, "text", None), getattr(row, "trees", None)
+        fields = row[len(name) - 1 : len(row) - (text is not None) - (trees is not None)]
+        numbers = self._trees.numbers(trees) if trees else ()
+        return StoredEdit(
+            name, fields, text[logged:] if text and logged else text or b"", logged > 0, numbers
+        )
 
     def _count_entry(self, entry: bytes, chunks: int) -> None:
         if not self._entry_chunks:
             self._first_entry_bytes = len(entry)
         self._entry_chunks.append(chunks)
-        self._journal_bytes += len(entry) + ENTRY_BYTES
+        self._journal_bytes += len(entry)
+
+
+def _typed(found: Iterable[StoredEdit], load: version_1.LoadTree) -> Iterator[Row]:
+    for (kind, *name), fields, text, _, trees in found:
+        row_type = KINDS[kind]
+        content = {"text": bytes(text), "trees": tuple(map(load, trees))}
+        yield row_type(*name, *fields, **{n: content[n] for n in content if n in row_type._fields})
+
+
+def _appended(text: bytes, row: Any) -> Row:
+    whole = text if isinstance(text, bytearray) else bytearray(text)
+    whole += row.text
+    appended: Row = row._replace(text=whole)
+    return appended

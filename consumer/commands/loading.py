@@ -110,7 +110,9 @@ class Dataset:
             from consumer.windows.replay import Replay  # loads numba
 
             gap_seconds = _gap_seconds(source, self._options.windows, self._input)
-            views = Replay(_batches(source, gap_seconds), self.window, gap_seconds)
+            # Gathering whole baskets has applied their lines' ids already.
+            has_ids = source.has_ids and bool(gap_seconds or not source.has_basket_ids)
+            views = Replay(_batches(source, gap_seconds), self.window, gap_seconds, has_ids)
             yield views
         _note_left_out(views)
 
@@ -120,6 +122,7 @@ class Dataset:
         weights = self.weights if query.kind == "weighted" else None
         result = view.snapshot.mine(query, weights, catalog=self.catalog)
         head = result_head("mine", trigger, None, query, view.description, 0, result.seconds)
+        head["mined"] = view.mined(result)
         return result_parts(head, result, part_bytes)
 
 
@@ -153,29 +156,12 @@ def _gap_seconds(
 def _batches(source: "BasketFiles", gap_seconds: float | None) -> Iterator["Batch"]:
     import numpy as np
 
-    read = 0
+    read, is_reordered = 0, source.has_basket_ids and source.has_times and not gap_seconds
     for batch in source.batches() if gap_seconds else source.whole_baskets():
-        if (
-            source.has_basket_ids and source.has_times and not gap_seconds
-        ):  # not in the order of lines
+        if is_reordered:
             batch.offsets = np.arange(read, read := read + len(batch))
         batch.messages = None
-        yield decoded_of(batch, source)
-
-
-def decoded_of(batch: "Batch", source: "BasketFiles"):
-    from consumer.reading.decoder import Decoded
-
-    baskets = batch.baskets.lines().split(b"\n")[:-1]
-    return Decoded(
-        baskets,
-        {place: "empty" for place, basket in enumerate(baskets) if not basket}
-        if not all(baskets)
-        else {},
-        {},
-        batch.times.tolist() if source.has_times else None,
-        None if batch.basket_ids is None else [each.decode() for each in batch.basket_ids.tolist()],
-    )
+        yield batch
 
 
 def _note_left_out(views: "Replay") -> None:

@@ -11,8 +11,14 @@ DETAIL_CHARACTERS = 500
 HEADER_FRAME_BYTES = 10
 
 
-def dead_letter(source: Message, reason: str, detail: str, topic: str, room: int) -> Outgoing:
-    """The record's own key, value and headers, and after those its origin and the reason."""
+def dead_letter(
+    source: Message, reason: str, detail: str, topic: str, room: int, record: bytes | None = None
+) -> Outgoing:
+    """The message's own key, value and headers, and after those its origin and the reason.
+
+    `record` takes the value's place if the message holds many.
+    """
+    value = source.value() if record is None else record
     ours: Headers = [
         ("panemine.reason", reason),
         ("panemine.detail", printable(detail)[:DETAIL_CHARACTERS]),
@@ -24,9 +30,9 @@ def dead_letter(source: Message, reason: str, detail: str, topic: str, room: int
     headers = ours
     with suppress(UnicodeError, SystemError):  # the client can't give a name that isn't UTF-8
         headers = [*(source.headers() or ()), *ours]
-    size = len(source) + len(source.key() or b"")
+    size = len(value or b"") + len(source.key() or b"")
     size += sum(len(name.encode()) + len(text or "") + HEADER_FRAME_BYTES for name, text in headers)
     if size + 3 * DETAIL_CHARACTERS > room:  # a character may take four bytes
         omitted = f"the record's {size:,} bytes don't fit this topic: read it at its origin"
         return Outgoing(topic, None, b"", headers=[*ours, ("panemine.omitted", omitted)])
-    return Outgoing(topic, source.key(), source.value(), headers=headers)
+    return Outgoing(topic, source.key(), value, headers=headers)

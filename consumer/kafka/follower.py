@@ -10,6 +10,7 @@ from confluent_kafka import OFFSET_BEGINNING, KafkaError, Message, TopicPartitio
 from consumer.errors import Outage
 from consumer.kafka.clients import Clients
 from consumer.kafka.errors import explain, explained
+from consumer.kafka.scan import earliest_offsets
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,8 @@ class Follower:
         )
         self._next_look = 0.0
         self._partitions: set[int] = set()
-        self._read_to_end: set[int] = set()
+        self._read_to_end: dict[int, int] = {}
+        self._removed: list[tuple[int, range]] = []
 
     def is_backlog(self, partition: int) -> bool:
         """Whether this partition has yet to be read to its end for the first time."""
@@ -35,12 +37,25 @@ class Follower:
 
     @property
     def has_read_backlog(self) -> bool:
-        return bool(self._partitions) and self._partitions <= self._read_to_end
+        return bool(self._partitions) and self._partitions <= self._read_to_end.keys()
 
-    def waiting_behind(self, partition: int, offset: int) -> int:
-        """How many offsets follow this one, as of the last fetch."""
-        where = TopicPartition(self._topic, partition)
-        return self._reader.get_watermark_offsets(where, cached=True)[1] - offset - 1
+    @property
+    def positions(self) -> Mapping[int, int]:
+        """Where each partition ended when it was last read to its end."""
+        return self._read_to_end
+
+    @property
+    def ends(self) -> dict[int, int]:
+        """Where each partition ends, as of the last fetch."""
+        named = (TopicPartition(self._topic, partition) for partition in self._partitions)
+        return {
+            at.partition: self._reader.get_watermark_offsets(at, cached=True)[1] for at in named
+        }
+
+    def take_removed(self) -> list[tuple[int, range]]:
+        """The partitions and offsets that it was to start with, and that retention had removed."""
+        removed, self._removed = self._removed, []
+        return removed
 
     def poll(self, seconds: float) -> Message | None:
         if time.monotonic() >= self._next_look:
@@ -50,7 +65,7 @@ class Follower:
         if message is None or not (error := message.error()):
             return message
         if error.code() == KafkaError._PARTITION_EOF:
-            self._read_to_end.add(message.partition() or 0)
+            self._read_to_end[message.partition() or 0] = message.offset() or 0
         elif isinstance(failure := explain(error, self._doing), Outage):
             log.warning("%s", failure)
         else:
@@ -66,6 +81,9 @@ class Follower:
         if found.error:
             raise explain(found.error, self._doing)
         if added := found.partitions.keys() - self._partitions:
+            for at, first in earliest_offsets(self._reader, self._topic, added).items():
+                if removed := range(self._offsets.get(at, first), first):
+                    self._removed.append((at, removed))
             starts = ((at, self._offsets.get(at, OFFSET_BEGINNING)) for at in added)
             self._reader.incremental_assign([TopicPartition(self._topic, *at) for at in starts])
             self._partitions |= added

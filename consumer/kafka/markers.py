@@ -7,7 +7,7 @@ records there stay open, and share the fate of whichever transaction of ours com
 Only the shard writes to its partition of the changelog, so a missing marker shows there.
 """
 
-from functools import partial
+from collections.abc import Collection, Mapping
 
 from confluent_kafka import IsolationLevel
 
@@ -16,12 +16,20 @@ from consumer.kafka.clients import Clients
 
 
 class Markers:
-    def __init__(self, clients: Clients, changelog: str, shard: int) -> None:
-        self._end = partial(KafkaAdmin(clients).end_offset, changelog, shard)
+    def __init__(self, clients: Clients, changelog: str) -> None:
+        self._admin, self._changelog = KafkaAdmin(clients), changelog
 
-    def are_missing(self) -> bool:
-        return not self.have_passed(self._end(IsolationLevel.READ_UNCOMMITTED) - 1)
+    def missing(self, shards: Collection[int]) -> list[int]:
+        """The shards that have a transaction open."""
+        ends = self._ends(shards, IsolationLevel.READ_UNCOMMITTED)
+        stable = self._ends(shards, IsolationLevel.READ_COMMITTED)
+        return [shard for shard in shards if stable[shard] < ends[shard]]
 
-    def have_passed(self, offset: int) -> bool:
-        """Whether no transaction is open at or before this offset."""
-        return self._end(IsolationLevel.READ_COMMITTED) > offset
+    def have_passed(self, offsets: Mapping[int, int]) -> bool:
+        """Whether no transaction is open at or before each shard's offset."""
+        stable = self._ends(offsets, IsolationLevel.READ_COMMITTED)
+        return all(stable[shard] > offset for shard, offset in offsets.items())
+
+    def _ends(self, shards: Collection[int], level: IsolationLevel) -> dict[int, int]:
+        ends = self._admin.end_offsets([(self._changelog, shard) for shard in shards], level)
+        return {shard: end for (_, shard), end in ends.items()}

@@ -1,7 +1,7 @@
 """Where producers put a key, so that a shard can tell which keys are its own."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from consumer.settings import Partitioner
 
@@ -39,3 +39,12 @@ HASHES: dict[Partitioner, Callable[[bytes], int]] = {
 
 def partition_of(key: str, partitioner: Partitioner, partitions: int) -> int:
     return HASHES[partitioner](key.encode()) % partitions
+
+
+def fitting_partitioners(placed: Collection[tuple[str, int]], partitions: int) -> list[Partitioner]:
+    """Those that put each of these keys on its partition."""
+    return [
+        partitioner
+        for partitioner in HASHES
+        if all(partition_of(key, partitioner, partitions) == found for key, found in placed)
+    ]

@@ -23,6 +23,8 @@ STALL_SECONDS = 30.0
 LOOKUP_SECONDS = 3.0
 SCANNING = {"enable.partition.eof": True, "auto.offset.reset": "earliest", "fetch.wait.max.ms": 1}
 """The properties of a reader for `scan`."""
+UNCOMMITTED = {"isolation.level": "read_uncommitted"}
+"""Those of a reader whose `end_offsets` lie past any open transaction."""
 
 
 def earliest_offsets(reader: Consumer, topic: str, partitions: Iterable[int]) -> dict[int, int]:

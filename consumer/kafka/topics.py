@@ -41,9 +41,6 @@ class MessageLimits(NamedTuple):
     dead_letters: int
 
 
-Room = MessageLimits
-
-
 def no_input_topic(settings: Settings) -> Failure:
     return Failure(
         f"the input topic {settings.topics.input} doesn't exist: create it, or check topics.input"

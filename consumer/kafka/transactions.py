@@ -1,13 +1,13 @@
-"""A shard's one way to write: whole transactions, fenced twice.
+"""A worker's one way to write: whole transactions, fenced twice.
 
-The producer's epoch shuts out every earlier holder of the shard's transactional id. The group's
+The producer's epoch shuts out every earlier holder of its transactional id, a shard's. The group's
 generation, sent with the offsets, shuts out a worker that has lost its place in the group.
 """
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -40,8 +40,12 @@ class Outgoing(NamedTuple):
     headers: Headers | None = None
 
 
+def transaction_seconds(settings: Settings) -> float:
+    return float(settings.kafka.get("transaction.timeout.ms", DEFAULT_TRANSACTION_MS)) / 1000
+
+
 class Transactions:
-    """Any failure leaves it useless: `close` it, and restore the shard with a new one."""
+    """Any failure leaves it useless: `close` it, and restore the shards with a new one."""
 
     def __init__(
         self,
@@ -52,12 +56,12 @@ class Transactions:
         group_metadata: Callable[[], Any],
         give_up: threading.Event,
     ) -> None:
-        self._settings, self._shard = settings, shard
-        self._markers = Markers(clients, settings.changelog_topic, shard)
+        self._settings, self.shard = settings, shard
+        self._markers = Markers(clients, settings.changelog_topic)
         self._group_metadata = group_metadata
         self._give_up = give_up
         self._is_open = False
-        self._last_offset = 0
+        self._last_offsets: dict[int, int] = {}
         self._producer = clients.producer(
             **{
                 "transactional.id": f"{settings.name}.shard-{shard}",
@@ -70,27 +74,41 @@ class Transactions:
                 "connections.max.idle.ms": int(STEP_SECONDS * 1000),
             }
         )
-        timeout_ms = settings.kafka.get("transaction.timeout.ms", DEFAULT_TRANSACTION_MS)
-        self._transaction_seconds = float(timeout_ms) / 1000
+        self._transaction_seconds = transaction_seconds(settings)
 
-    def fence(self) -> None:
-        """Shut out the id's last holder, and settle its open transaction. Restore after this."""
+    def fence(self, shards: Collection[int]) -> None:
+        """Shut out the id's last holder, and end its open transaction. Restore these after it."""
         with explained("start transactions"):
             self._patiently(self._producer.init_transactions, self._transaction_seconds)
-            if self._markers.are_missing():
-                log.warning("Kafka left shard %d's last transaction open: undoing it", self._shard)
-                self._abort_everywhere()
+        if missing := self._markers.missing(shards):
+            log.warning("shards %s have a transaction that is still open: undoing it", missing)
+            self.undo(missing, [])
 
-    def commit(self, records: Sequence[Outgoing], offsets: list[TopicPartition]) -> int:
-        """Write all of it or none. The last record is the changelog's; this returns its offset."""
+    def commit(self, records: Sequence[Outgoing], offsets: list[TopicPartition]) -> dict[int, int]:
+        """Write all of it or none. Returns the last offset on each partition of the changelog."""
+        self._last_offsets, changelog = {}, self._settings.changelog_topic
         with explained("commit"):
             self._begin_with(offsets)
-            for record in records[:-1]:
-                self._produce(record, None)
-            self._produce(records[-1], self._note_offset)
+            for record in records:
+                self._produce(record, self._note_offset if record.topic == changelog else None)
             self._end(self._producer.commit_transaction)
         self._await_marker()
-        return self._last_offset
+        return self._last_offsets
+
+    def undo(self, shards: Collection[int], offsets: list[TopicPartition]) -> None:
+        """Have an abort marker written wherever this id can have written for these shards."""
+        settings = self._settings
+        topics = [settings.output_topic, settings.dead_letter_topic, *settings.table_topics]
+        with explained("undo a transaction"):
+            self._begin_with(offsets)
+            for topic in filter(None, [*topics, settings.panes_topic]):
+                found = self._producer.list_topics(topic, CALL_SECONDS).topics[topic]
+                if found.error and found.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                    raise KafkaException(found.error)
+                self._join(topic, found.partitions)
+            # Last, so that whoever follows an interrupted try still sees what is left to do.
+            self._join(settings.changelog_topic, shards)
+            self._end(self._producer.abort_transaction)
 
     def close(self) -> None:
         if self._is_open:
@@ -128,29 +146,16 @@ class Transactions:
         while time.monotonic() < deadline:
             time.sleep(pause)
             with suppress(Outage):
-                if self._markers.have_passed(self._last_offset):
+                if self._markers.have_passed(self._last_offsets):
                     return
             self._check_wanted()
             pause = min(pause * 1.5, 0.2)
         raise Outage(f"Kafka has not ended a transaction within {STEP_SECONDS:.0f} s")
 
-    def _abort_everywhere(self) -> None:
-        """Have an abort marker written to every partition that the shard can have written to."""
-        settings = self._settings
-        self._begin()
-        for topic in (settings.output_topic, settings.dead_letter_topic):
-            found = self._producer.list_topics(topic, CALL_SECONDS).topics[topic]
-            if found.error and found.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
-                raise KafkaException(found.error)
-            for partition in found.partitions:
-                self._join(topic, partition)
-        # Last, so that whoever follows an interrupted try still sees what is left to do.
-        self._join(settings.changelog_topic, self._shard)
-        self._end(self._producer.abort_transaction)
-
-    def _join(self, topic: str, partition: int) -> None:
+    def _join(self, topic: str, partitions: Collection[int]) -> None:
         """A record is the client's only way to add a partition to the transaction."""
-        self._produce(Outgoing(topic, PLACEHOLDER_KEY, None, partition), None)
+        for partition in partitions:
+            self._produce(Outgoing(topic, PLACEHOLDER_KEY, None, partition), None)
         while self._producer.flush(CALL_SECONDS):
             self._check_wanted()
 
@@ -172,7 +177,7 @@ class Transactions:
 
     def _note_offset(self, error: KafkaError | None, message: Message) -> None:
         if not error:
-            self._last_offset = max(self._last_offset, message.offset() or 0)
+            self._last_offsets[message.partition() or 0] = message.offset() or 0
 
     def _patiently(self, call: Callable[..., None], seconds: float, *arguments: Any) -> None:
         deadline = time.monotonic() + seconds

@@ -1,11 +1,14 @@
 """Every setting, with its default and its range."""
 
-import re
 from collections import Counter
+from collections.abc import Collection
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from consumer.errors import BadSettings
+from consumer.secrets import secrets_in
+from consumer.settings.catalog import CatalogSettings
 from consumer.settings.input import InputSettings, WeightsFile
 from consumer.settings.section import Section
 from consumer.settings.window import Schedule, TopicName, WindowSettings
@@ -28,7 +31,6 @@ FIXED_PROPERTIES = frozenset(
         "transactional.id",
     }
 )
-SECRET_PROPERTY = re.compile(r"password|passphrase|secret|key\.pem|jaas|oauthbearer\.config")
 
 
 class TopicSettings(Section):
@@ -98,6 +100,7 @@ class Settings(Section):
     input: InputSettings = InputSettings()
     window: WindowSettings = WindowSettings()
     weights: WeightsSettings = WeightsSettings()
+    catalog: CatalogSettings = CatalogSettings()
     schedule: tuple[Schedule, ...] = ()
     metrics: MetricsSettings = MetricsSettings()
     limits: LimitSettings = LimitSettings()
@@ -159,10 +162,18 @@ class Settings(Section):
         """The worker's own topics that are not compacted."""
         return self.control_topic, self.output_topic, self.dead_letter_topic
 
+    def require_columns(self, catalog: Collection[str]) -> None:
+        """Raises `BadSettings` if a schedule's `by` is none of the catalog's columns."""
+        for schedule in self.schedule:
+            if (by := schedule.query.by) and by not in catalog:
+                have = f"its columns are {', '.join(catalog)}" if catalog else "set catalog.file"
+                raise BadSettings(
+                    f"schedule {schedule.id!r} needs the catalog column {by!r}: {have}"
+                )
+
     def secrets(self) -> list[str]:
         """The values that must never be shown."""
-        found = [str(value) for name, value in self.kafka.items() if SECRET_PROPERTY.search(name)]
-        return [secret for secret in (*found, *self.input.secrets()) if secret]
+        return [secret for secret in (*secrets_in(self.kafka), *self.input.secrets()) if secret]
 
 
 def _repeated(names: list[str]) -> str | None:

@@ -1,5 +1,4 @@
-"""The deciding core, free of I/O: records and a clock in; windows and state edits out.
+"""From sealed panes to windows and the results that they owe, with no I/O.
 
-`Intake` sorts records into panes and describes what happened as events. `Windows` applies those
-events to the window trees. Both write what they must remember as edits to a table of rows.
+`Shard` is the whole state machine, which the worker, `panemine mine` and the model tests all run.
 """

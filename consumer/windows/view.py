@@ -1,76 +1,98 @@
 """A window at one moment: what to mine, and what a result says of it."""
 
-from collections.abc import Sequence
-from datetime import timedelta
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from consumer.reading.times import EPOCH, LATEST_MS
-from consumer.windows.events import Span
-from miner import PaneTree, Snapshot, WindowTree
+from consumer.changelog.rows import SealedPane
+from consumer.panes.grid import iso_time
+from miner import PaneTree, Result, Snapshot, WindowTree
 
-MOST_WAITING_COUNTS = 2_000_000
-
+Panes = Sequence[Sequence[PaneTree]]
+Span = tuple[int, int] | None
+"""The half-open span of a pane's times."""
 Description = dict[str, Any]
-"""A result's `window`, as `messages.WindowDescription` defines it."""
+"""A result's `window` or `mined`, as `messages` defines them."""
+
+
+class SlidingTree:
+    """A window's header table, kept from one query to the next. Any thread may move it."""
+
+    def __init__(self, observe_slide: Callable[[float], None]) -> None:
+        self._observe_slide = observe_slide
+        self._lock = threading.Lock()
+        self._tree = WindowTree(panes=1)
+        self._held: tuple[Panes, Sequence[Span]] = (), ()
+        self._tree_bytes = 0
+
+    @property
+    def items(self) -> int:
+        return self._tree.snapshot().items
+
+    @property
+    def nbytes(self) -> int:
+        """Besides the panes' own trees."""
+        return self._tree.snapshot().nbytes - self._tree_bytes
+
+    def snapshot(self, panes: Panes, spans: Sequence[Span]) -> Snapshot:
+        with self._lock:
+            if (panes, spans) != self._held:
+                started = time.perf_counter()
+                self._tree.hold(panes, spans)
+                self._held = panes, spans
+                self._tree_bytes = sum(tree.nbytes for pane in panes for tree in pane)
+                self._observe_slide(time.perf_counter() - started)
+            return self._tree.snapshot()
 
 
 class View(NamedTuple):
-    panes: Sequence[Sequence[PaneTree]]
+    panes: Panes
+    spans: Sequence[Span]
     description: Description
-    ready_made: Snapshot | None = None
+    has_time_panes: bool = False
+    tree: SlidingTree | None = None
 
     @property
     def snapshot(self) -> Snapshot:
-        return self.ready_made or WindowTree(panes=1).hold(self.panes)
+        if self.tree:
+            return self.tree.snapshot(self.panes, self.spans)
+        return WindowTree(panes=1).hold(self.panes, self.spans)
 
-    def behind(self, waiting: int) -> "View":
-        """This view, fit to wait behind that many: each snapshot has its own item counts."""
-        if self.ready_made and waiting * self.ready_made.items > MOST_WAITING_COUNTS:
-            return self._replace(ready_made=None)
-        return self
+    def mined(self, result: Result) -> Description:
+        """Which part of this window the result used."""
+        used, first = result.mined, self.description["first_pane"]
+        spans = (self.spans[place] for place in used.panes)
+        panes = range(first + used.panes[0], first + used.panes[-1] + 1) if used.panes else range(0)
+        sides = {"target_baskets": used.target_baskets, "baseline_baskets": used.baseline_baskets}
+        return {
+            **describe(panes, spans, self.has_time_panes),
+            "baskets": used.baskets,
+            **(sides if used.target_baskets is not None else {}),
+        }
 
 
-def describe(
-    panes: range,
-    baskets: int,
-    pending: int,
-    times: tuple[int, int] | None = None,
-    offsets: dict[str, list[int]] | None = None,
-) -> Description:
+def describe(panes: range, spans: Iterable[Span], has_time_panes: bool) -> Description:
+    """Count panes end at their newest basket, and time panes where the next would start."""
+    known = [span for span in spans if span]
+    start = min((start for start, _ in known), default=None)
+    end = max((end - (not has_time_panes) for _, end in known), default=None)
     return {
         "first_pane": panes[0] if panes else None,
         "last_pane": panes[-1] if panes else None,
-        "baskets": baskets,
-        "pending": pending,
-        "start": times and iso_time(times[0]),
-        "end": times and iso_time(times[1]),
-        "offsets": offsets,
+        "start": iso_time(start),
+        "end": iso_time(end),
     }
 
 
-def times_of(spans: Sequence[Span]) -> tuple[int, int] | None:
-    if not spans:
-        return None
-    return min(span.oldest for span in spans), max(span.newest for span in spans)
-
-
-def offsets_of(spans: Sequence[Span]) -> dict[str, list[int]]:
+def offsets_of(panes: Iterable[SealedPane]) -> dict[str, list[int]]:
     """Each partition's range over consecutive panes. One that gave nothing has its position."""
     offsets: dict[int, list[int]] = {}
-    for span in spans:
-        for partition, first, end in span.ranges:
+    for pane in panes:
+        for partition, first, end in pane.ranges:
             known = offsets.get(partition)
             if known is None or known[0] == known[1]:
                 offsets[partition] = [first, end]
             elif first < end:
                 known[1] = end
     return {str(partition): offsets[partition] for partition in sorted(offsets)}
-
-
-def iso_time(time: int) -> str | None:
-    """None for a timestamp that is missing, or that no calendar has."""
-    if not 0 <= time <= LATEST_MS:
-        return None
-    moment = EPOCH + timedelta(milliseconds=time)
-    precision = "milliseconds" if moment.microsecond else "seconds"
-    return moment.isoformat(timespec=precision).replace("+00:00", "Z")

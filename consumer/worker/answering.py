@@ -1,21 +1,25 @@
 """From a query and a view of the window to the messages of its result."""
 
 import logging
-import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any, Protocol
 
+from consumer.changelog.rows import Key, LastTop
+from consumer.kafka.transactions import Outgoing
 from consumer.messages import ErrorCode, Head, Trigger, error_part, result_head, result_parts
 from consumer.settings import Schedule
-from consumer.windows.records import Key
-from consumer.windows.rows import Edit
 from consumer.windows.view import View
-from consumer.worker.moves import Moves
-from consumer.worker.services import Services, Sort
-from miner import Cancelled, LimitExceeded, Pattern, Query, Result, Rule
+from consumer.worker.owned import OwnedShard
+from consumer.worker.services import Services
+from miner import BadQuery, Cancelled, LimitExceeded, Query, Result
 
 log = logging.getLogger(__name__)
+
+
+class Cancel(Protocol):
+    def is_set(self) -> bool: ...
 
 
 @dataclass(slots=True)
@@ -23,15 +27,15 @@ class Question:
     id: str | None
     key: Key
     query: Query | None
-    """None in a request that couldn't be read."""
     since: float
-    """When it became due or was sent, on the monotonic clock."""
-    schedule: Schedule | None = None
+    """When it became due or was sent. This and `read_at` are on the monotonic clock."""
+    is_scheduled: bool = False
+    read_at: float = 0.0
     weights: Mapping[str, float] | None = None
 
     @property
     def trigger(self) -> Trigger:
-        return "schedule" if self.schedule else "request"
+        return "schedule" if self.is_scheduled else "request"
 
 
 @dataclass(slots=True)
@@ -39,65 +43,77 @@ class Answer:
     question: Question
     parts: list[bytes]
     status: str = "ok"
-    edits: list[Edit] = field(default_factory=list)
-    """To commit with it."""
-    leaders: Sequence[Pattern | Rule] = ()
-    """The patterns to show as gauges."""
+    serial: int | None = None
+    """Of the pending result that it settles."""
+    top: LastTop | None = None
+    table_records: Sequence[Outgoing] = ()
+    exported: Sequence[Any] = ()
+    """The rows to show as gauges."""
+    window_end: int | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return sum(map(len, self.parts)) + sum(
+            len(each.value or b"") for each in self.table_records
+        )
 
 
 class Answerer:
-    """Every question gets an answer, if only an error, unless the shard stops first."""
+    """Every question gets an answer, if only an error, unless it is cancelled."""
 
-    def __init__(
-        self, services: Services, moves: Moves, part_bytes: int, cancel: threading.Event
-    ) -> None:
-        self._services = services
-        self._limits = services.settings.limits
-        self._moves = moves
-        self._part_bytes = part_bytes
-        self._cancel = cancel
-
-    def answer(self, question: Question, view: View, sort: Sort) -> Answer:
-        """Waits until no other shard is running a query of this sort."""
-        assert question.query is not None
-        with self._services.mining_turns[sort].take(self._cancel):
-            head = self._head(question, view)
-            try:
-                result = self._mine(question.query, question.weights, view, head)
-                return self._publishable(question, head, result)
-            except Cancelled:
-                raise
-            except LimitExceeded as error:
-                return self._failed(question, head, "limit_exceeded", str(error))
-            except ValueError as error:
-                return self._failed(question, head, "bad_request", str(error))
-            except Exception as error:
-                log.exception("the query %r failed", question.id)
-                return self._failed(question, head, "internal", f"the query failed: {error!r}")
-
-    def refuse(self, question: Question, code: ErrorCode, message: str) -> Answer:
-        return self._failed(question, self._head(question, None), code, message)
-
-    def _head(self, question: Question, view: View | None) -> Head:
-        queued = time.monotonic() - question.since
-        window = view and view.description
-        return result_head(
-            question.id, question.trigger, question.key, question.query, window, queued
+    def __init__(self, services: Services, part_bytes: int) -> None:
+        self._services, self._limits, self._part_bytes = (
+            services,
+            services.settings.limits,
+            part_bytes,
         )
 
-    def _mine(
-        self, query: Query, overrides: Mapping[str, float] | None, view: View, head: Head
-    ) -> Result:
-        """Adds the weights that it used, and the time that it took, to `head`."""
-        weights = None
-        if query.kind == "weighted":
-            weights, head["weights"] = self._services.weights.current(overrides)
-        started = time.perf_counter()
+    def answer(
+        self,
+        shard: OwnedShard,
+        question: Question,
+        view: View,
+        cancel: Cancel,
+        schedule: Schedule | None = None,
+    ) -> Answer:
+        head = self.head(question, view)
         try:
-            return view.snapshot.mine(
-                self._within_ceilings(query),
+            result = self._mine(question, view, head, cancel)
+            head["mined"] = view.mined(result)
+            if schedule:
+                return self._scheduled(shard, question, schedule, head, view, result)
+            return Answer(question, result_parts(head, result, self._part_bytes))
+        except Cancelled:
+            raise
+        except LimitExceeded as error:
+            return self._failed(question, head, "limit_exceeded", str(error))
+        except BadQuery as error:
+            return self._failed(question, head, "bad_request", str(error))
+        except Exception as error:
+            log.exception("the query %r failed", question.id)
+            return self._failed(question, head, "internal", f"the query failed: {error!r}")
+
+    def refuse(self, question: Question, code: ErrorCode, message: str) -> Answer:
+        return self._failed(question, self.head(question), code, message)
+
+    def head(self, question: Question, view: View | None = None) -> Head:
+        queued, window = time.monotonic() - question.since, view and view.description
+        id, trigger, key = question.id, question.trigger, question.key
+        return result_head(id, trigger, key, question.query, window, queued)
+
+    def _mine(self, question: Question, view: View, head: Head, cancel: Any) -> Result:
+        """Adds the weights that it used, and the time that it took, to `head`."""
+        query, weights = question.query, None
+        assert query is not None
+        if query.kind == "weighted":
+            weights, head["weights"] = self._services.weights.current(question.weights)
+        snapshot, started = view.snapshot, time.perf_counter()
+        try:
+            return snapshot.mine(
+                self._within_limits(query),
                 weights,
-                cancel=self._cancel,
+                catalog=self._services.catalog,
+                cancel=cancel,
                 max_bytes=self._limits.result_bytes,
             )
         finally:
@@ -105,26 +121,40 @@ class Answerer:
             head["timing_ms"]["mining"] = round(seconds * 1000, 3)
             self._services.metrics.mining_seconds.labels(query.kind).observe(seconds)
 
-    def _within_ceilings(self, query: Query) -> Query:
-        lowered = {
-            name: getattr(self._limits, name)
+    def _within_limits(self, query: Query) -> Query:
+        """The worker's limits are the query's, unless it sets lower ones."""
+        limits = {
+            name: limit
             for name in ("max_patterns", "timeout_seconds")
-            if getattr(query, name) > getattr(self._limits, name)
+            if (limit := getattr(self._limits, name)) < getattr(query, name)
+            or (limit > getattr(query, name) and name not in query.model_fields_set)
         }
-        return query.model_copy(update=lowered) if lowered else query
+        return query.model_copy(update=limits) if limits else query
 
-    def _publishable(self, question: Question, head: Head, result: Result) -> Answer:
-        schedule = question.schedule
-        if schedule is None or not schedule.query.top_k:
-            answer = Answer(question, result_parts(head, result, self._part_bytes))
-        else:
-            moved, edit = self._moves.compare(question.key, schedule.id, result)
-            parts = result_parts(head, result, self._part_bytes, moved)
-            self._moves.remember(edit)
-            answer = Answer(question, parts, edits=[edit])
-        if schedule and question.key is None:
-            answer.leaders = result[: schedule.export_patterns]
+    def _scheduled(
+        self,
+        shard: OwnedShard,
+        question: Question,
+        schedule: Schedule,
+        head: Head,
+        view: View,
+        result: Result,
+    ) -> Answer:
+        moved, top = None, None
+        if schedule.query.limit:
+            moved, top = shard.state.diff_top(question.key, schedule, result.identities())
+        answer = Answer(question, result_parts(head, result, self._part_bytes, moved), top=top)
+        if question.key is None:
+            answer.exported = result[: schedule.export_patterns]
+            answer.window_end = view.spans[-1][1] if view.spans and view.spans[-1] else None
+        if table := shard.tables.get(schedule.id):
+            answer.table_records = table.update(result, self._part_bytes)
+        if top:  # last, when nothing can fail any more
+            shard.state.remember_top(top)
         return answer
 
     def _failed(self, question: Question, head: Head, code: ErrorCode, message: str) -> Answer:
+        if question.is_scheduled and code != "internal":
+            key = "" if question.key is None else f" for the key {question.key!r}"
+            log.warning("the schedule %r failed%s: %s", question.id, key, message)
         return Answer(question, [error_part(head, code, message, self._part_bytes)], "error")

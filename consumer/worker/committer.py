@@ -1,137 +1,160 @@
-"""Slides the windows on to the panes that the input sealed, and commits all as one."""
+"""The commit thread: applies the shards' checkpoints, and commits them with their answers."""
 
 import threading
 import time
 from collections import Counter
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from confluent_kafka import TopicPartition
 
-from consumer.changelog.store import Store
+from consumer.errors import Outage
 from consumer.kafka.dead_letters import dead_letter
-from consumer.kafka.topics import Room
-from consumer.kafka.transactions import Outgoing, Transactions
-from consumer.windows.events import Changes, Expired
-from consumer.windows.windows import Windows
-from consumer.worker.moves import Moves
-from consumer.worker.outbox import Load, Outbox
-from consumer.worker.scheduling import OwedResults
+from consumer.kafka.topics import MessageLimits
+from consumer.kafka.transactions import Outgoing, Transactions, transaction_seconds
+from consumer.panes.events import Checkpoint, Expired
+from consumer.worker import relay
+from consumer.worker import services as limits
+from consumer.worker.answering import Answer
+from consumer.worker.gauges import show_patterns
+from consumer.worker.outbox import Outbox
+from consumer.worker.owned import OwnedShard, OwnedShards
 from consumer.worker.services import Services
-
-MANY_EVENTS = 50  # so many panes at once are small ones, which are mostly Python's work
+from consumer.worker.threads import ThreadGroup
 
 
 class Committer:
-    """The only one to change a shard's windows and store, or to write to Kafka.
+    """The only one to change the shards' windows and stores, or to write to Kafka.
 
-    A view is given out only of changes that this commit or an earlier one carries. So no result
-    can speak of a window that a crash then takes back.
+    Its producer has the id of the worker's lowest shard, and every commit carries that shard's
+    offsets. So whoever takes that shard over sees an unfinished transaction, and can end it.
     """
 
     def __init__(
-        self, services: Services, shard: int, store: Store, transactions: Transactions, room: Room
+        self,
+        services: Services,
+        owned: OwnedShards,
+        outbox: Outbox,
+        limits: MessageLimits,
+        give_up: threading.Event,
     ) -> None:
-        self._settings = settings = services.settings
-        self._metrics = metrics = services.metrics
-        self._python_turns = services.python_turns
-        self._shard, self._store, self._transactions, self._room = shard, store, transactions, room
-        observe_slide = metrics.tree_update_seconds.observe
-        has_offsets = settings.input.basket_gap_seconds is None
-        self.windows = Windows(
-            settings.window, settings.schedule, has_offsets, store.rows, observe_slide
-        )
-        self.owed = OwedResults(settings.schedule, store.rows)
-        self.moves = Moves(settings.schedule, store.rows)
-        store.stage([*self.owed.outdated, *self.moves.outdated, *self.windows.take_edits()])
-        self._newly_owed = 0
+        self._services, self._settings = services, services.settings
+        self._owned, self._outbox, self._limits, self._give_up = owned, outbox, limits, give_up
+        self._lock = threading.Lock()
+        self._transactions: Transactions | None = None
+        self._committing: Iterable[OwnedShard] = ()
 
-    @property
-    def nbytes(self) -> int:
-        return self.windows.totals.nbytes + self._store.row_bytes
+    def new_transactions(self, shard: int) -> Transactions:
+        clients, size = self._services.clients, min(self._limits)
+        return Transactions(clients, self._settings, shard, size, self._metadata, self._give_up)
 
-    @property
-    def keeps_up(self) -> bool:
-        """Whether all that is left to mine came with the last changes."""
-        return len(self.owed) <= self._newly_owed
+    def offer(self, transactions: Transactions) -> None:
+        """Take a producer that has just been fenced in, or close it if ours has a lower id."""
+        with self._lock:
+            if self._transactions is None or transactions.shard <= self._transactions.shard:
+                self._transactions, spare = transactions, self._transactions
+            else:
+                spare = transactions
+        if spare:
+            spare.close()
 
-    def run(self, outbox: Outbox, stopping: threading.Event) -> None:
-        while not stopping.is_set():
-            if outbox.is_due(0.1):
-                self.commit(outbox)
+    def run(self, threads: ThreadGroup) -> None:
+        longest = 4 * transaction_seconds(self._settings) + limits.STUCK_SECONDS
+        try:
+            while not threads.stopping.is_set():
+                threads.expect(longest)
+                if self._outbox.is_due(0.1):
+                    with self._lock:
+                        self._commit()
+        finally:
+            if self._transactions:
+                self._transactions.close()
 
-    def commit(self, outbox: Outbox) -> None:
+    def _commit(self) -> None:
         # 1. Slide the windows. Those that fall due are mined elsewhere, and come back as answers.
-        if changes := outbox.take_changes():
-            with self._python_turns.take() if len(changes.events) > MANY_EVENTS else nullcontext():
-                self.apply(changes)
-        load = outbox.take_load()  # only now, so that an answer made meanwhile needn't wait
-        started = time.perf_counter()
-        # 2. Settle the debts that the answers pay, and move the manifest on.
-        for answer in load.answers:
-            self._store.stage(answer.edits)
-            if answer.edits and answer.question.key not in self.windows:
-                self._store.stage(self.moves.forget(answer.question.key))  # it expired meanwhile
-        self._store.manifest.control_offsets |= load.control_offsets
-        self._store.manifest.attempt = load.attempt
+        offered = self._outbox.checkpoints()
+        checkpoints = {shard: each for shard, each in offered.items() if not shard.leaving.is_set()}
+        for shard, checkpoint in checkpoints.items():
+            shard.state.apply(checkpoint)
+            self._owned.has_due.set()
+        taken = self._outbox.take(offered)  # only now, so that a new answer needn't wait
+        if not taken or not (owned := self._owned.all):
+            return
+        started, records, answers = time.perf_counter(), list[Outgoing](), {}
+        # 2. Settle the pending results that the answers are for, and move the manifests on.
+        for shard, pending in taken.items():
+            answers[shard] = [each() if callable(each) else each for each in pending.answers]
+            for answer in answers[shard]:
+                if answer.question.is_scheduled:
+                    shard.state.published(answer.serial, answer.question.key, answer.top)
+            shard.state.store.manifest.control_offsets |= pending.control_offsets
+            shard.state.store.manifest.open_requests = pending.open_requests
+            records += self._records(shard, checkpoints.get(shard), answers[shard])
         # 3. Write it all in one transaction.
-        records = [*self._results(load), *self._dead_letters(changes), *self._state()]
-        self._store.committed(self._transactions.commit(records, self._offsets()))
+        self._committing = {*taken, owned[0]}
+        offsets = [offset for shard in self._committing for offset in _offsets(shard)]
+        ends = self._producer_of(owned[0].number).commit(records, offsets)
         # 4. Only now has any of it happened.
-        load.committed.set()
-        self._metrics.publishing_seconds.observe(time.perf_counter() - started)
-        self._count(changes, load)
+        self._committing = ()
+        self._owned.has_due.set()  # an added schedule has its first windows due
+        self._services.metrics.publishing_seconds.observe(time.perf_counter() - started)
+        for shard, pending in taken.items():
+            shard.state.store.committed(ends[shard.number])
+            self._count(checkpoints.get(shard), answers[shard])
+            show_patterns(self._services, shard, answers[shard])
+            pending.committed.set()
 
-    def apply(self, changes: Changes) -> None:
-        self._newly_owed = 0
-        self._store.stage(changes.edits)
-        for event in changes.events:
-            due = self.windows.apply(event)
-            self._newly_owed += len(due)
-            self._store.stage([*self.windows.take_edits(), *map(self.owed.add, due)])
-            if isinstance(event, Expired):
-                self._store.stage(self.moves.forget(event.key))
-        self._store.manifest.offsets = changes.positions
+    def _producer_of(self, shard: int) -> Transactions:
+        if self._transactions is None or self._transactions.shard != shard:
+            if self._transactions:
+                self._transactions.close()
+            self._transactions = self.new_transactions(shard)
+            self._transactions.fence([shard])
+        return self._transactions
 
-    def _results(self, load: Load) -> list[Outgoing]:
-        # An answer with no id gets an empty key: with none, it could go to any partition.
-        return [
-            Outgoing(self._settings.output_topic, (answer.question.id or "").encode(), part)
-            for answer in load.answers
-            for part in answer.parts
-        ]
+    def _metadata(self) -> Any:
+        metadata = self._services.group_metadata
+        # Checked after: once a shard is given up, the metadata may be of the next generation.
+        if not set(self._committing) <= set(self._owned.all):
+            raise Outage("a shard was given up in the middle of a commit")
+        return metadata
 
-    def _dead_letters(self, changes: Changes | None) -> list[Outgoing]:
-        topic, room = self._settings.dead_letter_topic, self._room.dead_letters
-        return [
-            dead_letter(source, reason, detail or "", topic, room)
-            for source, (reason, detail) in (changes.dead_letters if changes else ())
-        ]
+    def _records(
+        self, shard: OwnedShard, checkpoint: Checkpoint | None, answers: list[Answer]
+    ) -> Iterator[Outgoing]:
+        settings, limits = self._settings, self._limits
+        for answer in answers:
+            # An answer with no id gets an empty key: with none, it could go to any partition.
+            key = (answer.question.id or "").encode()
+            yield from (Outgoing(settings.output_topic, key, part) for part in answer.parts)
+            yield from answer.table_records
+        if checkpoint:
+            for message, outcome, detail, value in checkpoint.dead_letters:
+                topic, room = settings.dead_letter_topic, limits.dead_letters
+                yield dead_letter(message, outcome.reason, detail, topic, room, value)
+            yield from relay.records(settings, checkpoint, limits.changelog)
+        for key, value in shard.state.take_records(limits.changelog):
+            yield Outgoing(settings.changelog_topic, key, value, shard.number)
 
-    def _state(self) -> list[Outgoing]:
-        topic, records = self._settings.changelog_topic, self._store.records(self._room.changelog)
-        return [Outgoing(topic, key, value, self._shard) for key, value in records]
-
-    def _offsets(self) -> list[TopicPartition]:
-        """The manifest has the true ones. These serve lag tools, and make the group vet us."""
-        topic, offsets = self._settings.topics.input, self._store.manifest.offsets
-        return [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
-
-    def _count(self, changes: Changes | None, load: Load) -> None:
-        metrics = self._metrics
-        if changes:
-            metrics.baskets.inc(changes.baskets)
-            metrics.expired_keys.inc(sum(isinstance(event, Expired) for event in changes.events))
-            for reason, count in changes.skipped.items():
-                metrics.skipped.labels(reason).inc(count)
-            for reason, count in Counter(each.flaw.reason for each in changes.dead_letters).items():
-                metrics.dead_letters.labels(reason).inc(count)
-        outcomes = Counter((answer.question.trigger, answer.status) for answer in load.answers)
-        for labels, count in outcomes.items():
+    def _count(self, checkpoint: Checkpoint | None, answers: list[Answer]) -> None:
+        metrics = self._services.metrics
+        if checkpoint:
+            metrics.baskets.inc(checkpoint.baskets)
+            metrics.expired_keys.inc(sum(type(event) is Expired for event in checkpoint.events))
+            for outcome, count in checkpoint.skipped.items():
+                metrics.skipped.labels(outcome.reason).inc(count)
+            for outcome, count in Counter(each.outcome for each in checkpoint.dead_letters).items():
+                metrics.dead_letters.labels(outcome.reason).inc(count)
+        published = [answer for answer in answers if answer.parts]
+        for labels, count in Counter((a.question.trigger, a.status) for a in published).items():
             metrics.results.labels(*labels).inc(count)
             metrics.last_result_timestamp_seconds.set_to_current_time()
-        for read_at in load.requests_read_at:
-            metrics.request_seconds.observe(time.monotonic() - read_at)
-        if not self._settings.window.per_key:
-            newest = {each.question.id: each for each in load.answers if each.question.schedule}
-            for id, answer in newest.items():
-                metrics.top_patterns.show(str(id), answer.leaders)
+        for answer in published:
+            if not answer.question.is_scheduled:
+                metrics.request_seconds.observe(time.monotonic() - answer.question.read_at)
+
+
+def _offsets(shard: OwnedShard) -> list[TopicPartition]:
+    """The manifest has the true ones. These serve lag tools, and make the group vet us."""
+    offsets, note = shard.state.store.manifest.offsets, relay.note_to_readers(shard)
+    return [TopicPartition(shard.topic, at, offset, note) for at, offset in offsets.items()]

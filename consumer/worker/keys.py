@@ -1,88 +1,78 @@
-"""Message keys as the names of windows."""
+"""With `per_key`: checks that each key is on the partition where its requests will come."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
 
+import numpy as np
+
+from consumer.batches.batch import Batch
+from consumer.batches.growing import with_room
+from consumer.batches.names import Names
+from consumer.batches.outcomes import Outcome
+from consumer.changelog.rows import Key
 from consumer.errors import Failure
-from consumer.kafka.partitioners import HASHES, partition_of
-from consumer.messages import MAX_KEY_BYTES
+from consumer.kafka.partitioners import fitting_partitioners, partition_of
 from consumer.settings import Settings
-from consumer.windows.records import Flaw, Key, Records
 
 REMEMBERED_KEYS = 200_000
 WITNESSES = 100
 
 
-def read_key(raw: bytes | None) -> str | Flaw:
-    if not raw:
-        return Flaw("no_key", "the record has no key")
-    if len(raw) > MAX_KEY_BYTES:
-        return Flaw("unreadable", f"the key is longer than {MAX_KEY_BYTES:,} bytes")
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return Flaw("unreadable", "the key is not UTF-8 text")
+class KeyPlacement:
+    """A stray key is a dead letter, unless it is the setting that seems to be wrong."""
 
+    def __init__(self, settings: Settings, partitions: int) -> None:
+        self._settings, self._partitions = settings, partitions
+        self._chosen = settings.window.partitioner
+        self._witnesses: set[tuple[str, int]] = set()  # keys that were where they belong
+        self._names, self._homes = Names(), np.zeros(0, np.int64)
 
-def read_basket_ids(records: Records, keys: Sequence[bytes | None]) -> None:
-    """For line items whose basket id is the message key."""
-    for place, key in enumerate(map(read_key, keys)):
-        if isinstance(key, str):
-            records.basket_ids[place] = key
-        elif records.baskets[place]:
-            records.refuse(place, key)
+    def recall(self, partition: int, keys: Iterable[Key]) -> None:
+        """Take note of keys that have a window, as evidence of how the producers place keys."""
+        self._witnesses.update((key, partition) for key in islice(keys, WITNESSES) if key)
 
-
-class WindowKeys:
-    """Checks that each key belongs on this shard's partition, where its requests will come."""
-
-    def __init__(self, settings: Settings, partition: int, partitions: int) -> None:
-        self._settings = settings
-        self._partition, self._partitions = partition, partitions
-        self._stored: list[str] = []
-        self._checked: dict[bytes | None, str] = {}
-
-    def recall(self, stored: Iterable[Key]) -> None:
-        """Take note of the keys that have a window, as evidence of how producers place keys."""
-        self._stored = [key for key in islice(stored, WITNESSES) if key]
-
-    def read(self, records: Records, keys: Sequence[bytes | None]) -> None:
-        records.keys[:] = map(self._checked.get, keys)
-        if all(records.keys):
+    def check(self, batch: Batch) -> None:
+        if batch.keys is None or self._partitions == 1:
             return
-        if len(self._checked) > REMEMBERED_KEYS:
-            self._checked.clear()
-        for place, raw in enumerate(keys):
-            if records.keys[place] or not records.baskets[place]:
-                continue
-            if isinstance(key := self._checked.get(raw) or read_key(raw), Flaw):
-                records.refuse(place, key)
-            else:
-                self._require_ours(key, records.offsets[place])
-                records.keys[place] = self._checked[raw] = key
+        if len(self._names) > REMEMBERED_KEYS:
+            self._names = Names()
+        places, known = np.flatnonzero(batch.sound), len(self._names)
+        numbers = self._names.numbers(batch.keys[places])
+        new = []
+        if len(self._names) > known:
+            new = self._names.texts(np.arange(known, len(self._names))).decoded()
+            self._homes = with_room(self._homes, len(self._names))
+            homes = [partition_of(key, self._chosen, self._partitions) for key in new]
+            self._homes[known : len(self._names)] = homes
+        is_stray = self._homes[numbers] != batch.partitions[places]
+        if is_stray.any():
+            self._refuse(batch, places[is_stray], places[~is_stray])
+        if new and len(self._witnesses) < WITNESSES:
+            self._witnesses |= _placed(batch, places[~is_stray][:WITNESSES])
 
-    def _require_ours(self, key: str, offset: int) -> None:
-        chosen = self._settings.window.partitioner
-        if (expected := partition_of(key, chosen, self._partitions)) == self._partition:
-            return
-        known = [key, *self._stored, *islice(self._checked.values(), WITNESSES)]
-        fitting = [
-            f'window.partitioner = "{partitioner}"'
-            for partitioner in HASHES
-            if all(
-                partition_of(each, partitioner, self._partitions) == self._partition
-                for each in known
+    def _refuse(self, batch: Batch, strays: np.ndarray, others: np.ndarray) -> None:
+        assert batch.keys is not None
+        misplaced, well_placed = _placed(batch, strays), _placed(batch, others)
+        fitting = fitting_partitioners(misplaced | well_placed | self._witnesses, self._partitions)
+        is_established = self._witnesses or len(well_placed) > 2 * len(misplaced)
+        for place, key in zip(strays.tolist(), batch.keys[strays].decoded(), strict=True):
+            home = partition_of(key, self._chosen, self._partitions)
+            detail = (
+                f"the key {key!r} is on partition {batch.partitions[place]} of "
+                f"{self._settings.topics.input} (offset {batch.offsets[place]}), but "
+                f"{self._chosen} puts it on {home}, "
+                "so its window would split"
             )
-        ]
-        advice = (
-            f"{' or '.join(fitting)} fits"
-            if fitting
-            else "no partitioner fits all of this partition's keys, so the producers differ or the "
-            "partition count changed. Mend that, delete the records up to this one, and run "
-            "`panemine reset`"
-        )
-        raise Failure(
-            f"the key {key!r} is on partition {self._partition} of {self._settings.topics.input} "
-            f"(offset {offset}), but {chosen} puts it on {expected}, so its window would split; "
-            + advice
-        )
+            if fitting:
+                raise Failure(f'{detail}; window.partitioner = "{fitting[0]}" fits')
+            if not is_established:
+                raise Failure(
+                    f"{detail}; no partitioner fits the keys, so the producers differ or the "
+                    "partition count changed. Mend that, and start after these records"
+                )
+            batch.refuse(place, Outcome.WRONG_PARTITION, detail)
+
+
+def _placed(batch: Batch, places: np.ndarray) -> set[tuple[str, int]]:
+    assert batch.keys is not None
+    return set(zip(batch.keys[places].decoded(), batch.partitions[places].tolist(), strict=True))

@@ -1,119 +1,206 @@
-"""The control topic: every shard reads all of it, and answers the requests that are its own."""
+"""The request threads. A slow request holds up only those that must be answered after it."""
 
 import threading
 import time
-from contextlib import closing
-from typing import Any
+from collections import deque
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
 
-import orjson
-from confluent_kafka import Message
-from pydantic import ValidationError
-
-from consumer.changelog.manifest import Attempt, Manifest
-from consumer.kafka.follower import Follower
-from consumer.kafka.partitioners import partition_of
-from consumer.messages import MAX_ID_LENGTH, MAX_KEY_BYTES, Request, describe_invalid
-from consumer.windows.windows import Windows
+from consumer.messages import BadRequest, Request, schedules_part
+from consumer.worker import services as limits
 from consumer.worker.answering import Answer, Answerer, Question
-from consumer.worker.outbox import Outbox
+from consumer.worker.outbox import Outbox, Place
+from consumer.worker.owned import OwnedShard
 from consumer.worker.services import Services
+from consumer.worker.threads import ThreadGroup
 from miner import Cancelled
 
+THREADS, SLOW_THREADS = 4, 2
+SLOW_SECONDS = 0.1
+RECORD_START_SECONDS = 0.15  # more, for a slow request's start to be stored
+MOST_OPEN, MOST_SUSPECTS = 1000, 100
 FATAL_STARTS = 2
-LONG_REQUEST_SECONDS = 0.25
 
 
-class RequestDesk:
-    """Takes one request at a time, so the topic itself is the queue."""
+@dataclass(eq=False, slots=True)
+class Job:
+    shard: OwnedShard
+    place: Place
+    request: Request | BadRequest
+    question: Question
+    starts: int | None
+    """As stored: see `OpenRequest`."""
+    is_backlog: bool
+    """Whether it was waiting when the shard started. It may be what killed the last owner."""
+    is_suspect: bool = False
+    """Whether this worker has stored its 0 starts."""
+    is_counted: bool = False
+    """Whether this worker has added to its starts."""
+    is_slow: bool = False
 
-    def __init__(
-        self,
-        services: Services,
-        shard: tuple[int, int],
-        manifest: Manifest,
-        windows: Windows,
-        answerer: Answerer,
-        outbox: Outbox,
-    ) -> None:
-        """`shard` is this one's number, and how many there are."""
-        self._settings = settings = services.settings
-        self._shard, self._shards = shard
-        self._last_attempt = manifest.attempt
-        self._windows, self._answerer, self._outbox = windows, answerer, outbox
-        offsets = manifest.control_offsets.copy()
-        self._control = Follower(services.clients, settings.control_topic, offsets)
+    @property
+    def line(self) -> Hashable:
+        """The jobs of one line are answered in order."""
+        return (self.shard, self.place[0], self.question.key) if self.request.ordered else self
 
-    def run(self, stopping: threading.Event) -> None:
-        with closing(self._control):
-            while not stopping.is_set():
-                if (message := self._control.poll(0.1)) is not None:
-                    self._serve(message)
 
-    def _serve(self, message: Message) -> None:
-        read_at = time.monotonic()
-        partition, offset = message.partition() or 0, message.offset() or 0
-        age = max(time.time() - message.timestamp()[1] / 1000, 0)
-        question = Question(None, None, None, since=read_at - age)
-        problem = self._read(message.value() or b"", question)
-        answer = None
-        if self._owner(question) == self._shard:
-            answer = self._reply(question, problem, partition, offset)
-        self._outbox.put_reply(partition, offset, answer, read_at)
+class Requests:
+    """Only some of the threads may stay with a slow request, so a quick one finds another."""
 
-    def _read(self, value: bytes, question: Question) -> str | None:
-        """Fill in all that can be read of a request, and say what is wrong with it."""
-        limit = self._settings.limits.request_bytes
-        too_large = f"the request has {len(value):,} bytes; limits.request_bytes is {limit:,}"
-        try:
-            body = orjson.loads(value)
-        except orjson.JSONDecodeError as error:
-            return too_large if len(value) > limit else f"the request is not JSON: {error}"
-        if not isinstance(body, dict):
-            return 'a request is a JSON object with an "id" and a "query"'
-        question.id = _short_text(body.get("id"), MAX_ID_LENGTH)
-        question.key = _short_text(body.get("key"), MAX_KEY_BYTES)
-        if len(value) > limit:
-            return too_large
-        try:
-            request = Request.model_validate(body)
-        except ValidationError as error:
-            return describe_invalid(error)
-        question.id, question.query, question.weights = request.id, request.query, request.weights
-        return request.problem(self._settings)
+    def __init__(self, services: Services, answerer: Answerer, outbox: Outbox) -> None:
+        self._limits, self._answerer, self._outbox = services.settings.limits, answerer, outbox
+        self._changed = threading.Condition()
+        self._lines: dict[Hashable, deque[Job]] = {}
+        self._ready: deque[Job] = deque()
+        self._slow: deque[Job] = deque()
+        self._open = self._slow_running = 0
+        self._ends: Mapping[int, int] = {}
 
-    def _owner(self, question: Question) -> int:
-        if question.key is None:
-            return 0
-        return partition_of(question.key, self._settings.window.partitioner, self._shards)
+    @property
+    def is_full(self) -> bool:
+        return self._open >= MOST_OPEN
 
-    def _reply(
-        self, question: Question, problem: str | None, partition: int, offset: int
-    ) -> Answer:
-        refuse = self._answerer.refuse
-        if problem:
-            return refuse(question, "bad_request", problem)
-        limit = self._settings.limits.queued_requests
-        if self._control.waiting_behind(partition, offset) > limit:
+    def note_ends(self, ends: Mapping[int, int]) -> None:
+        self._ends = ends
+
+    def add(self, job: Job) -> None:
+        with self._changed:
+            self._open += 1
+            self._lines.setdefault(job.line, deque()).append(job)
+            if len(self._lines[job.line]) == 1:
+                self._ready.append(job)
+                self._changed.notify()
+
+    def acquit(self, shard: OwnedShard) -> None:
+        """The shard stops cleanly, which is no death of the requests that it leaves open."""
+        with self._changed:
+            jobs = [job for job in chain(*self._lines.values()) if job.shard is shard]
+            self._outbox.put_starts(shard, {job.place: job.starts for job in jobs}, 0)
+
+    def run(self, threads: ThreadGroup) -> None:
+        while not threads.stopping.is_set():
+            threads.expect(self._limits.timeout_seconds + limits.STUCK_SECONDS)
+            if (job := self._take()) is None:
+                continue
+            try:
+                self._outbox.put_answer(job.shard, self._serve(job, threads), 0, job.place)
+                is_done = True
+            except Cancelled:
+                is_done = job.shard.leaving.is_set()
+            self._finish(job, is_done)
+
+    def _take(self) -> Job | None:
+        with self._changed:
+            if not self._ready and not (self._slow and self._slow_running < SLOW_THREADS):
+                self._changed.wait(0.1)
+            if self._slow and self._slow_running < SLOW_THREADS:
+                self._slow_running += 1
+                self._slow[0].is_slow = True
+                return self._slow.popleft()
+            return self._ready.popleft() if self._ready else None
+
+    def _finish(self, job: Job, is_done: bool) -> None:
+        with self._changed:
+            self._slow_running -= job.is_slow
+            if not is_done:
+                self._slow.append(job)
+            else:
+                self._open -= 1
+                (line := self._lines[job.line]).popleft()
+                self._ready.extend(islice(line, 1))
+                if not line:
+                    del self._lines[job.line]
+            self._changed.notify(1 if self._slow else 0)
+
+    def _serve(self, job: Job, threads: ThreadGroup) -> Answer | partial[Answer]:
+        shard, request, question, refuse = (
+            job.shard,
+            job.request,
+            job.question,
+            self._answerer.refuse,
+        )
+        if shard.leaving.is_set():
+            raise Cancelled
+        if isinstance(request, BadRequest):
+            return refuse(question, "bad_request", str(request))
+        if request.query is None:
+            return partial(self._reschedule, shard, request, question)
+        limit, (partition, offset) = self._limits.queued_requests, job.place
+        if self._ends.get(partition, 0) - offset - 1 > limit:
             crowd = f"over {limit:,} requests wait behind this one (limits.queued_requests)"
             return refuse(question, "overloaded", crowd)
-        attempt = Attempt(partition, offset, starts=0)
-        if self._last_attempt and self._last_attempt[:2] == attempt[:2]:
-            attempt = self._last_attempt
-        if attempt.starts >= FATAL_STARTS:
+        if (job.starts or 0) >= FATAL_STARTS:
             deaths = "a worker died or was cut off twice while running this, so it isn't run again"
             return refuse(question, "crashed", deaths)
-        if (view := self._windows.view(question.key)) is None:
+        if (view := shard.state.view(question.key)) is None:
             return refuse(question, "unknown_key", f"no window has the key {question.key!r}")
-        # A request that was waiting at the start may be what killed the last owner, however fast.
-        patience = 0 if self._control.is_backlog(partition) else LONG_REQUEST_SECONDS
-        try:
-            self._outbox.put_attempt(attempt._replace(starts=attempt.starts + 1), patience)
-            return self._answerer.answer(question, view, "request")
-        except Cancelled:
-            self._outbox.put_attempt(attempt, LONG_REQUEST_SECONDS)  # a clean stop is no death
-            raise
+        self._store_start(job, threads)
+        question.weights = request.weights
+        return self._answerer.answer(shard, question, view, _Pace(self, job))
+
+    def _store_start(self, job: Job, threads: ThreadGroup) -> None:
+        """A request that may have killed an owner is on record before it runs, however quick it is.
+
+        A backlog goes on record a hundred at a time, and only after a death one by one.
+        """
+        with self._changed:
+            if job.shard.leaving.is_set():
+                raise Cancelled
+            if job.starts is not None and not job.is_counted:
+                job.is_counted = True
+                stored = self._outbox.put_starts(job.shard, {job.place: job.starts + 1}, 0)
+            elif job.is_backlog and job.starts is None and not (job.is_suspect or job.is_counted):
+                waiting = (
+                    each for each in chain([job], *self._lines.values()) if each.shard is job.shard
+                )
+                fresh = (each for each in waiting if each.starts is None and not each.is_counted)
+                suspects = list(
+                    islice((each for each in fresh if not each.is_suspect), MOST_SUSPECTS)
+                )
+                stored = self._outbox.put_starts(job.shard, {each.place: 0 for each in suspects}, 0)
+                for each in suspects:
+                    each.is_suspect = True
+            else:
+                return
+        while not stored.wait(0.1):
+            threads.expect(limits.STUCK_SECONDS)  # the commit thread answers for its own delay
+            if job.shard.leaving.is_set():
+                raise Cancelled
+
+    def slow_down(self, job: Job) -> bool:
+        """The job has proved slow. Returns whether it may go on, or must wait its turn."""
+        with self._changed:
+            if not job.is_slow and self._slow_running < SLOW_THREADS:
+                job.is_slow = True
+                self._slow_running += 1
+            if job.is_slow and not job.is_counted and not job.shard.leaving.is_set():
+                job.is_counted = True
+                self._outbox.put_starts(
+                    job.shard, {job.place: (job.starts or 0) + 1}, RECORD_START_SECONDS
+                )
+            return job.is_slow
+
+    def _reschedule(self, shard: OwnedShard, request: Request, question: Question) -> Answer:
+        """On the commit thread. Every shard makes the change, and the first one answers."""
+        change = request.schedule or request.unschedule or ""
+        problem, schedules = shard.state.reschedule(change, self._limits.live_schedules)
+        if shard.number:
+            return Answer(question, [])
+        if problem:
+            return self._answerer.refuse(question, "bad_request", problem)
+        return Answer(question, [schedules_part(self._answerer.head(question), request, schedules)])
 
 
-def _short_text(value: Any, limit: int) -> str | None:
-    text = str(value) if type(value) in (str, int) else ""
-    return text if 0 < len(text) <= limit else None
+class _Pace:
+    """A query's `cancel`, which the search asks every few tens of milliseconds."""
+
+    def __init__(self, requests: Requests, job: Job) -> None:
+        self._requests, self._job = requests, job
+        self._slow_at = time.monotonic() + SLOW_SECONDS
+
+    def is_set(self) -> bool:
+        if self._job.shard.leaving.is_set():
+            return True
+        return time.monotonic() >= self._slow_at and not self._requests.slow_down(self._job)

@@ -1,16 +1,20 @@
-"""Forgets the stored window, so that the next worker starts from the earliest input."""
+"""Forgets the stored window, so that the next worker starts where `input.start` says."""
 
 import threading
 from contextlib import closing, suppress
 
+from confluent_kafka import TopicPartition
+
 from consumer.changelog import manifest
+from consumer.changelog.frames import Damaged, Newer
 from consumer.changelog.manifest import Manifest
 from consumer.changelog.reader import ChangelogReader
 from consumer.changelog.shape import PARTITIONS
 from consumer.errors import Failure
 from consumer.kafka.admin import KafkaAdmin
 from consumer.kafka.clients import Clients
-from consumer.kafka.lookout import end_offsets
+from consumer.kafka.errors import explained
+from consumer.kafka.scan import UNCOMMITTED, end_offsets
 from consumer.kafka.topics import require_input, shard_count
 from consumer.kafka.transactions import Outgoing, Transactions
 from consumer.settings import Settings
@@ -47,6 +51,7 @@ def reset(settings: Settings) -> None:
     for shard in range(max(shards, changelog.partitions)):
         _wipe(clients, settings, (shard, shards), skipping_requests, give_up)
     timer.cancel()
+    _empty_panes_topic(clients, admin, f"{settings.name}.panes")
 
 
 def _wipe(
@@ -59,17 +64,29 @@ def _wipe(
     shard, shards = place
     topic = settings.changelog_topic
     transactions = Transactions(clients, settings, shard, BATCH_BYTES, lambda: None, give_up)
-    with closing(transactions), ChangelogReader(clients, topic, shard, give_up) as reader:
-        transactions.fence()
-        start, end = reader.extent()
-        stored = reader.read(start, end)
+    with closing(transactions), ChangelogReader(clients, topic, give_up) as reader:
+        transactions.fence([shard])
+        stored, end, _ = reader.read(reader.extents([shard]))[shard]
         # Requests that wait are still answered, if this shard knows which those are.
         blank = skipping_requests.model_copy(update={"floor": end})
-        with suppress(Failure):
+        with suppress(Damaged, Newer):
             old = Manifest.from_records(stored)
             if old.shape is None or old.shape.get(PARTITIONS, 1) == shards:
                 blank.control_topic_id = old.control_topic_id
-                blank.control_offsets = old.control_offsets
+                blank.control_offsets, blank.open_requests = old.control_offsets, old.open_requests
         records = [(key, None) for key in stored.keys() - {manifest.KEY}]
         outgoing = [Outgoing(topic, *record, shard) for record in [*records, blank.to_record()]]
         transactions.commit(outgoing, [])
+
+
+def _empty_panes_topic(clients: Clients, admin: KafkaAdmin, topic: str) -> None:
+    """Drop what the readers of a `parallel` window had sent, and the watermark they were told."""
+    if found := admin.describe(topic):
+        with (
+            closing(clients.reader(**UNCOMMITTED)) as reader,
+            explained(f"empty the topic {topic}"),
+        ):
+            ends = end_offsets(reader, topic, range(found.partitions))
+            admin.delete_before(topic, ends)
+            offsets = [TopicPartition(topic, partition, end) for partition, end in ends.items()]
+            reader.commit(offsets=offsets, asynchronous=False)

@@ -1,86 +1,85 @@
-"""The two kinds of schedule."""
+"""The two threads that mine for schedules, one for each kind of trigger."""
 
-import queue
-import threading
 import time
-from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 
 from consumer.settings import Schedule
-from consumer.windows.rows import Edit, Rows, delete, put, rows_of
-from consumer.windows.view import View
-from consumer.windows.windows import Due, Windows
-from consumer.worker.answering import Answerer, Question
+from consumer.worker import services as limits
+from consumer.worker.answering import Answer, Answerer, Question
 from consumer.worker.outbox import Outbox
+from consumer.worker.owned import OwnedShard, OwnedShards
+from consumer.worker.services import Services
+from consumer.worker.threads import ThreadGroup
+from miner import Cancelled
 
-PATIENCE_SECONDS = 0.05
-BACKLOG_PATIENCE_SECONDS = 0.25
-
-
-class OwedResults:
-    """`every_panes`: windows that are due, mined in order.
-
-    Each is a row, with its trees, from the commit that makes it due to the one that publishes it.
-    So input and requests go on while it is mined, and no crash can skip or repeat it.
-    """
-
-    def __init__(self, schedules: Sequence[Schedule], rows: Rows) -> None:
-        self._queue: queue.SimpleQueue[tuple[int, Due, float]] = queue.SimpleQueue()
-        self._next_number = 0
-        self.outdated: list[Edit] = []
-        """Deletes what was owed to a schedule that has gone."""
-        by_id = {schedule.id: schedule for schedule in schedules if schedule.every_panes}
-        owed = sorted(rows_of(rows, "owed"), key=lambda found: found[0])
-        for (number,), (id, key, description, pane_sizes), row in owed:
-            self._next_number = number + 1
-            if id not in by_id:
-                self.outdated.append(delete(("owed", number)))
-                continue
-            trees = iter(row.trees)
-            view = View([tuple(islice(trees, size)) for size in pane_sizes], description)
-            self._queue.put((number, Due(by_id[id], key, view), time.monotonic()))
-
-    def __len__(self) -> int:
-        return self._queue.qsize()
-
-    def add(self, due: Due) -> Edit:
-        """Queue it, and return the edit that records the debt."""
-        number, view = self._next_number, due.view.behind(len(self))
-        self._next_number += 1
-        self._queue.put((number, due._replace(view=view), time.monotonic()))
-        fields = (due.schedule.id, due.key, view.description, list(map(len, view.panes)))
-        return put(("owed", number), fields, [tree for pane in view.panes for tree in pane])
-
-    def run(self, answerer: Answerer, outbox: Outbox, stopping: threading.Event) -> None:
-        while not stopping.is_set():
-            with suppress(queue.Empty):
-                number, (schedule, key, view), since = self._queue.get(timeout=0.1)
-                question = Question(schedule.id, key, schedule.query, since, schedule)
-                answer = answerer.answer(question, view, "every_panes")
-                answer.edits.append(delete(("owed", number)))
-                outbox.put_answer(
-                    answer, BACKLOG_PATIENCE_SECONDS if len(self) else PATIENCE_SECONDS
-                )
+# How long a result may wait to share its commit.
+TIMEOUT_SECONDS, BACKLOG_TIMEOUT_SECONDS = 0.05, 0.25
+LOOK_SECONDS = 0.1
 
 
-def run_timers(
-    schedules: Sequence[Schedule],
-    windows: Windows,
-    answerer: Answerer,
-    outbox: Outbox,
-    stopping: threading.Event,
-) -> None:
-    """`every_seconds`: mines the newest windows. Beats that pass meanwhile are dropped."""
-    timers = [(each, each.every_seconds) for each in schedules if each.every_seconds]
-    beats = [time.monotonic() + seconds for _, seconds in timers]
-    while timers and not stopping.wait((beat := min(beats)) - time.monotonic()):
-        place = beats.index(beat)
-        schedule, seconds = timers[place]
-        for key in windows.all_keys():
-            if (view := windows.view(key)) and not stopping.is_set():
-                question = Question(schedule.id, key, schedule.query, beat, schedule)
-                outbox.put_answer(
-                    answerer.answer(question, view, "every_seconds"), PATIENCE_SECONDS
-                )
-        beats[place] += ((time.monotonic() - beat) // seconds + 1) * seconds
+class Scheduler:
+    def __init__(
+        self, services: Services, owned: OwnedShards, answerer: Answerer, outbox: Outbox
+    ) -> None:
+        self._owned, self._answerer, self._outbox = owned, answerer, outbox
+        self._longest = services.settings.limits.timeout_seconds + limits.STUCK_SECONDS
+
+    def mine_pending(self, threads: ThreadGroup) -> None:
+        """`every_panes`, and an added schedule's first result: each shard's in order, in turns."""
+        while not threads.stopping.is_set():
+            threads.expect(self._longest)
+            self._owned.has_due.wait(LOOK_SECONDS)
+            self._owned.has_due.clear()
+            shards = list(self._owned.all)
+            while shards and not threads.stopping.is_set():
+                shards = [shard for shard in shards if self._mine_next(shard, threads)]
+                if self._owned.has_due.is_set():
+                    break
+
+    def run_timers(self, threads: ThreadGroup) -> None:
+        """`every_seconds`: mines the newest windows. Beats that pass meanwhile are dropped."""
+        beats: dict[tuple[str, float], float] = {}
+        while not threads.stopping.wait(
+            min([LOOK_SECONDS, *(b - time.monotonic() for b in beats.values())])
+        ):
+            threads.expect(self._longest)
+            timers: dict[tuple[str, float], list[tuple[OwnedShard, Schedule]]] = {}
+            for shard in self._owned.all:
+                for each in shard.state.schedules:
+                    if each.every_seconds:
+                        timers.setdefault((each.id, each.every_seconds), []).append((shard, each))
+            beats = {timer: beats.get(timer, time.monotonic() + timer[1]) for timer in timers}
+            for (id, seconds), beat in beats.items():
+                if beat <= time.monotonic():
+                    for shard, schedule in timers[id, seconds]:
+                        self._mine_newest(shard, schedule, beat, threads)
+                    beats[id, seconds] += ((time.monotonic() - beat) // seconds + 1) * seconds
+
+    def _mine_next(self, shard: OwnedShard, threads: ThreadGroup) -> bool:
+        """Returns whether the shard had a window due."""
+        if shard.leaving.is_set() or (taken := shard.state.take_due()) is None:
+            return False
+        (row, since, _), schedule, view = taken
+        question = Question(
+            row.schedule, row.key, schedule.query if schedule else None, since, True
+        )
+        threads.expect(self._longest)
+        with suppress(Cancelled):
+            answer = Answer(question, [])
+            if schedule:
+                answer = self._answerer.answer(shard, question, view, shard.leaving, schedule)
+            answer.serial = row.serial
+            timeout = BACKLOG_TIMEOUT_SECONDS if shard.state.has_due else TIMEOUT_SECONDS
+            self._outbox.put_answer(shard, answer, timeout)
+        return True
+
+    def _mine_newest(
+        self, shard: OwnedShard, schedule: Schedule, beat: float, threads: ThreadGroup
+    ) -> None:
+        with suppress(Cancelled):
+            for key in shard.state.window_keys():
+                threads.expect(self._longest)
+                if view := shard.state.view(key, after=schedule.id):
+                    question = Question(schedule.id, key, schedule.query, beat, True)
+                    answer = self._answerer.answer(shard, question, view, shard.leaving, schedule)
+                    self._outbox.put_answer(shard, answer, TIMEOUT_SECONDS)

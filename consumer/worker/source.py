@@ -1,27 +1,23 @@
-"""A shard's input partitions, read in batches and decoded into records."""
+"""The partitions of one topic that this worker's shards read, through one client."""
 
 import logging
-import time
 from collections.abc import Collection, Mapping
-from operator import itemgetter
-from typing import Any
 
 from confluent_kafka import KafkaError, Message, TopicPartition
 
 from consumer.changelog.shape import WAY_OUT
 from consumer.errors import Failure, Outage
+from consumer.kafka.clients import Clients
 from consumer.kafka.errors import explain, explained
-from consumer.kafka.lookout import earliest_offsets
-from consumer.reading.decoder import Decoder
-from consumer.windows.decoded import to_records
-from consumer.windows.records import Records
-from consumer.worker.keys import WindowKeys, read_basket_ids
-from consumer.worker.services import Services
+from consumer.kafka.scan import earliest_offsets, offsets_at
+from consumer.worker.owned import OwnedShard
 
 log = logging.getLogger(__name__)
 
-BATCH_RECORDS = 250  # larger batches fall out of the processor's cache
-REGISTRY_RETRY_SECONDS = 2.0
+FEWEST_MESSAGES, MOST_MESSAGES = 1, 2000
+BATCH_BYTES = 512 * 1024  # larger batches fall out of the processor's cache
+# The client unpacks a whole fetch at once, and compression can shrink messages a hundredfold.
+FETCH = {"message.max.bytes": 256 * 1024, "fetch.max.bytes": 512 * 1024}
 # The client would go on past the batch that it can't read.
 UNREADABLE_BATCH = {
     KafkaError._BAD_COMPRESSION,
@@ -32,28 +28,41 @@ UNREADABLE_BATCH = {
 
 
 class Source:
-    def __init__(self, services: Services, keys: WindowKeys | None) -> None:
-        self._settings = settings = services.settings
-        self._topic = settings.topics.input
-        self._decoding_seconds = services.metrics.decoding_seconds
-        self._decoder = Decoder(settings.input, self._topic)
-        self._keys = keys
-        self._reader = services.clients.reader(**{"enable.partition.eof": True})
+    """The messages that `fetch` gives stay with it until `done`, so they can be tried again."""
+
+    def __init__(self, clients: Clients, topic: str, user_properties: Collection[str]) -> None:
+        self._topic, self._doing = topic, f"read the topic {topic}"
+        fetch = {} if FETCH.keys() & user_properties else FETCH
+        self._reader = clients.reader(**{"enable.partition.eof": True}, **fetch)
+        self._shards: dict[int, OwnedShard] = {}
         self._paused: set[int] = set()
-        self._undecoded: list[Message] = []
-        self._reached: dict[int, int] = {}
-        self._retry_at = 0.0
+        self._messages: list[Message] = []
+        self._ends: list[tuple[int, int]] = []
+        self._batch_size = FEWEST_MESSAGES
+        self.has_backlog = False
 
-    def earliest(self, partitions: Collection[int]) -> dict[int, int]:
-        return earliest_offsets(self._reader, self._topic, partitions)
+    @property
+    def shards(self) -> Mapping[int, OwnedShard]:
+        """By partition."""
+        return self._shards
 
-    def start(self, offsets: Mapping[int, int]) -> None:
-        with explained(f"read the topic {self._topic}"):
-            self._reader.list_topics(self._topic, timeout=5)  # it may not know of a new partition
-        self._reached |= offsets
-        self._reader.incremental_assign(
-            [TopicPartition(self._topic, *at) for at in offsets.items()]
-        )
+    def assign(self, shards: Collection[OwnedShard]) -> None:
+        """Read the partitions of those that read this topic, each from its shard's offset."""
+        ours = (shard for shard in shards if shard.topic == self._topic)
+        wanted = {at: shard for shard in ours for at in shard.state.builder.offsets}
+        gone = {at for at, shard in self._shards.items() if wanted.get(at) is not shard}
+        new = [at for at, shard in wanted.items() if self._shards.get(at) is not shard]
+        with explained(self._doing):
+            self.pause_only(self._paused - gone)
+            if gone:
+                self._reader.incremental_unassign(self._named(gone))
+            if new:
+                self._reader.list_topics(self._topic, timeout=5)  # it may not know of a new one
+                starts = ((at, wanted[at].state.builder.offsets[at]) for at in new)
+                self._reader.incremental_assign([TopicPartition(self._topic, *at) for at in starts])
+        self._messages = [each for each in self._messages if each.partition() not in gone]
+        self._ends = [each for each in self._ends if each[0] not in gone]
+        self._shards = wanted
 
     def pause_only(self, partitions: set[int]) -> None:
         if partitions != self._paused:
@@ -62,21 +71,31 @@ class Source:
                 self._reader.pause(self._named(partitions - self._paused))
             self._paused = partitions
 
-    def read(self, seconds: float) -> tuple[Records | None, Mapping[int, int]]:
-        """The next records, if any, and for each partition the offset that reading has reached."""
-        if time.monotonic() < self._retry_at:
-            time.sleep(seconds)
-            return None, {}
-        messages = self._undecoded or self._consume(seconds)
-        try:
-            records = self._decode(messages) if messages else None
-        except Outage as outage:
-            if not self._undecoded:
-                log.warning("%s; input waits, and the worker keeps trying", outage)
-            self._undecoded, self._retry_at = messages, time.monotonic() + REGISTRY_RETRY_SECONDS
-            return None, {}
-        self._undecoded = []
-        return records, self._reached
+    def fetch(self, seconds: float) -> list[Message]:
+        if self._messages:
+            return self._messages
+        with explained(self._doing):
+            messages = self._reader.consume(self._batch_size, 0 if self.has_backlog else seconds)
+        self.has_backlog = len(messages) == self._batch_size
+        if any(map(Message.error, messages)):
+            for message in messages:
+                if error := message.error():
+                    self._handle(error, message.partition() or 0, message.offset() or 0)
+            messages = [message for message in messages if not message.error()]
+        if sample := messages[:: len(messages) // 16 + 1]:
+            fitting = BATCH_BYTES * len(sample) // (sum(map(len, sample)) + 1)
+            self._batch_size = max(
+                min(fitting, 4 * self._batch_size, MOST_MESSAGES), FEWEST_MESSAGES
+            )
+        self._messages = messages
+        return messages
+
+    def done(self) -> list[OwnedShard]:
+        """The shards have the messages. Returns those that now pass markers or aborted records."""
+        ends, self._ends, self._messages = self._ends, [], []
+        for partition, offset in ends:
+            self._shards[partition].state.builder.skip_to(partition, offset)
+        return [self._shards[partition] for partition, _ in ends]
 
     def close(self) -> None:
         self._reader.close()
@@ -84,20 +103,10 @@ class Source:
     def _named(self, partitions: set[int]) -> list[TopicPartition]:
         return [TopicPartition(self._topic, partition) for partition in partitions]
 
-    def _consume(self, seconds: float) -> list[Message]:
-        with explained(f"read the topic {self._topic}"):
-            messages = self._reader.consume(BATCH_RECORDS, seconds)
-        if not any(map(Message.error, messages)):
-            return messages
-        for message in messages:
-            if error := message.error():
-                self._heed(error, message.partition() or 0, message.offset() or 0)
-        return [message for message in messages if not message.error()]
-
-    def _heed(self, error: KafkaError, partition: int, offset: int) -> None:
+    def _handle(self, error: KafkaError, partition: int, offset: int) -> None:
         where = f"partition {partition} of {self._topic}"
         if error.code() == KafkaError._PARTITION_EOF:
-            self._reach(partition, offset)  # past any transaction markers and aborted records
+            self._ends.append((partition, offset))
         elif error.code() == KafkaError._AUTO_OFFSET_RESET:
             raise self._out_of_range(partition, where)
         elif error.code() in UNREADABLE_BATCH:
@@ -108,36 +117,16 @@ class Source:
             raise failure
 
     def _out_of_range(self, partition: int, where: str) -> Failure:
-        wanted, earliest = self._reached[partition], self.earliest([partition])[partition]
-        if wanted < earliest:
+        wanted = self._shards[partition].state.builder.offsets[partition]
+        if wanted < (
+            earliest := earliest_offsets(self._reader, self._topic, [partition])[partition]
+        ):
             return Failure(
                 f"retention removed offsets {wanted} to {earliest - 1} of {where} "
                 f"before they were read: {WAY_OUT}"
             )
         return Failure(f"{where} no longer has offset {wanted}: was it recreated? {WAY_OUT}")
 
-    def _reach(self, partition: int, offset: int) -> None:
-        self._reached[partition] = max(self._reached[partition], offset)
-
-    def _decode(self, messages: list[Message]) -> Records:
-        started = time.perf_counter()
-        decoded = self._decoder.decode(list(map(Message.value, messages)))
-        records = to_records(decoded, sources=messages, **self._columns(messages))
-        if self._keys:
-            self._keys.read(records, list(map(Message.key, messages)))
-        elif self._settings.input.basket_id == "key":
-            read_basket_ids(records, list(map(Message.key, messages)))
-        for partition, last in records.last_offsets().items():
-            self._reach(partition, last + 1)
-        self._decoding_seconds.observe(time.perf_counter() - started)
-        return records
-
-    def _columns(self, messages: list[Message]) -> dict[str, list[Any]]:
-        columns: dict[str, list[Any]] = {"offsets": list(map(Message.offset, messages))}
-        if len(self._reached) > 1:
-            columns["partitions"] = list(map(Message.partition, messages))
-        else:
-            columns["partitions"] = [*self._reached] * len(messages)
-        if not self._settings.input.time:
-            columns["times"] = list(map(itemgetter(1), map(Message.timestamp, messages)))
-        return columns
+    def has_record_after(self, partitions: Collection[int], time: int) -> bool:
+        """Whether any of these partitions has a Kafka timestamp at or after this time."""
+        return max(offsets_at(self._reader, self._topic, partitions, time).values()) >= 0

@@ -7,20 +7,25 @@ from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
-from consumer.changelog.shape import too_few_shards
+from consumer.changelog.fit import require_stored_fit
+from consumer.decoding.decoder import Decoder
 from consumer.errors import Outage
+from consumer.files.catalog import read_catalog
 from consumer.kafka.admin import Admin, KafkaAdmin
 from consumer.kafka.clients import Clients
-from consumer.kafka.lookout import Lookout
+from consumer.kafka.monitor import TopicMonitor
 from consumer.kafka.topics import prepare_topics, require_input, shard_count
+from consumer.panes.loading import load_stages
+from consumer.panes.rules import PaneRules
 from consumer.settings import Settings
 from consumer.telemetry.metrics import Metrics
 from consumer.telemetry.server import serve
-from consumer.worker.crew import Crew
-from consumer.worker.garbage import collect_garbage
-from consumer.worker.gauges import take_stock
+from consumer.worker import services as limits
+from consumer.worker.gauges import update_gauges
+from consumer.worker.gc_tuning import collect_garbage
+from consumer.worker.group import Membership
 from consumer.worker.services import Services
-from consumer.worker.shards import Shards
+from consumer.worker.threads import ThreadGroup
 from consumer.worker.weights import WeightSource
 from miner import Cancelled, load_kernels
 
@@ -28,7 +33,7 @@ Value = TypeVar("Value")
 
 log = logging.getLogger(__name__)
 
-STUCK_SECONDS = 60.0
+POLL_SECONDS = 0.05
 
 
 class Worker:
@@ -40,20 +45,18 @@ class Worker:
         self.metrics = Metrics()
         self.metrics.schedules.set(len(settings.schedule))
         self._weights = WeightSource(settings.weights, self.metrics.bad_weights)
-        self._crew = Crew("worker")
+        self._catalog = read_catalog(settings.catalog)
+        settings.require_columns(self._catalog or ())
+        self._threads = ThreadGroup()
         self._told_to_stop = False
         self._preparing = "starting"
-        self._serving: tuple[Shards, Lookout] | None = None
-        self._alive_at = time.monotonic()
+        self._serving: tuple[Membership, TopicMonitor] | None = None
+        self.has_begun = False
+        """Whether it has gone to join the group. Until then it has nothing to finish."""
 
     @property
     def ready(self) -> bool:
         return self._why_unready() is None
-
-    @property
-    def has_begun(self) -> bool:
-        """Whether it has gone to join the group. Until then it has nothing to finish."""
-        return self._serving is not None or self._preparing == "stopping"
 
     def stop(self) -> None:
         """Takes no lock, so a signal handler may call it."""
@@ -64,60 +67,67 @@ class Worker:
         settings, registry = self._settings, self.metrics.registry
         with serve(settings.metrics, registry, self._why_unhealthy, self._why_unready) as port:
             log.info("%s is starting; metrics are on port %d", settings.name, port)
-            self._crew.attend(self._prepare_and_serve)
-            self._crew.stopping.set()
-            self._crew.join(1)
-        if self._crew.error:
-            raise self._crew.error
+            self._threads.attend(self._prepare_and_serve)
+            self._threads.stopping.set()
+            self._threads.join(1)
+        if self._threads.error:
+            raise self._threads.error
         log.info("stopped")
 
     def _prepare_and_serve(self) -> None:
         self._preparing = "Kafka is unreachable"
-        admin, lookout, count = self._patiently(self._connect)
-        self.metrics.shards_expected.set(count)
+        services = self._patiently(self._connect)
         self.metrics.broker_reachable.set(1)
-        self._crew.start("lookout", partial(lookout.run, self._crew.stopping))
+        self._threads.start("monitor", partial(services.monitor.run, self._threads.stopping))
         self._load()
-        with closing(self._clients.member()) as member:
-            services = Services(
-                self._settings, self._clients, admin, self.metrics, lookout, self._weights
-            )
-            self._serve(Shards(member, services, count), services)
+        self.has_begun = True
+        with closing(self._patiently(self._clients.member)) as member:
+            self._serve(Membership(member, services), services)
 
-    def _connect(self) -> tuple[Admin, Lookout, int]:
-        settings = self._settings
-        self._clients.require_broker(timeout=3)
-        admin = self._admin or KafkaAdmin(self._clients, settings.topics.replication_factor)
+    def _connect(self) -> Services:
+        """Settings that the stored window refuses fail here, and not at a takeover."""
+        settings, clients = self._settings, self._clients
+        clients.require_broker(timeout=3)
+        admin = self._admin or KafkaAdmin(clients, settings.topics.replication_factor)
+        require_stored_fit(clients, admin, settings)
         count = shard_count(settings, require_input(admin, settings))
         prepare_topics(admin, settings, count)
-        changelog = admin.describe(settings.changelog_topic)
-        if changelog and changelog.partitions < count:
-            raise too_few_shards(settings, changelog.partitions, count)
-        return admin, Lookout(self._clients, admin, settings), count
+        self.metrics.shards_expected.set(count)
+        monitor = TopicMonitor(clients, admin, settings)
+        return Services(
+            settings, clients, admin, self.metrics, monitor, self._weights, self._catalog
+        )
 
     def _load(self) -> None:
         """All that is slow comes before joining, so that a member is always fit to take over."""
-        self._preparing = "loading the kernels and the weights"
-        if topic := self._settings.weights.topic:
-            follow = partial(self._weights.follow, self._clients, topic, self._crew.stopping)
-            self._crew.start("weights", follow)
+        self._preparing, settings = "loading the kernels and the weights", self._settings
+        if topic := settings.weights.topic:
+            follow = partial(self._weights.follow, self._clients, topic, self._threads.stopping)
+            self._threads.start("weights", follow)
         load_kernels()
+        Decoder(settings.input, settings.topics.input, keyed=settings.window.per_key).load()
+        load_stages(PaneRules.of(settings))
         while not self._weights.loaded.wait(0.1):
             self._check_running()
-        self._crew.start("garbage", partial(collect_garbage, self._crew.stopping))
+        self._threads.start("gc", partial(collect_garbage, self._threads.stopping))
 
-    def _serve(self, shards: Shards, services: Services) -> None:
-        self._alive_at = time.monotonic()
-        self._serving = shards, services.lookout
+    def _serve(self, membership: Membership, services: Services) -> None:
+        self._serving = membership, services.monitor
         try:
+            membership.join()
             while True:
+                self._threads.expect(limits.STUCK_SECONDS)
                 self._check_running()
-                self._alive_at = time.monotonic()
-                shards.poll(0.05)
-                take_stock(shards.owned(), services)
+                membership.poll(POLL_SECONDS)
+                self._clients.require_sound()
+                tenure = membership.tenure
+                is_full = bool(tenure and tenure.reading and tenure.reading.pressure.is_over_limit)
+                update_gauges(services, tenure.owned.all if tenure else (), is_full)
+                self.metrics.owner.set(bool(membership.shards))
+                self.metrics.shards_expected.set(membership.shard_count)
         finally:
             self._serving, self._preparing = None, "stopping"
-            shards.stop([shard.number for shard in shards.owned()])
+            membership.leave()
 
     def _patiently(self, call: Callable[[], Value]) -> Value:
         while True:
@@ -129,24 +139,24 @@ class Worker:
                 time.sleep(0.5)
 
     def _check_running(self) -> None:
-        if self._told_to_stop or self._crew.stopping.is_set():
+        if self._told_to_stop or self._threads.stopping.is_set():
             raise Cancelled
 
     def _why_unready(self) -> str | None:
         if (serving := self._serving) is None:
             return self._preparing
-        shards, lookout = serving
-        if not lookout.reachable:
+        membership, monitor = serving
+        if not monitor.reachable:
             return "Kafka is unreachable"
-        if not shards.joined:
+        if not membership.has_joined:
             return "joining the group"
-        restoring = [shard.number for shard in shards.owned() if not shard.running]
+        running = membership.tenure.owned.all if membership.tenure else ()
+        restoring = sorted(membership.shards - {shard.number for shard in running})
         return f"restoring shards {restoring}" if restoring else None
 
     def _why_unhealthy(self) -> str | None:
         if (serving := self._serving) is None:
             return None
-        running = [parts for shard in serving[0].owned() if (parts := shard.running)]
-        oldest = min([self._alive_at, *(ingestion.alive_at for ingestion, _ in running)])
-        silent = time.monotonic() - oldest
-        return f"a poll loop has been stuck for {silent:.0f} s" if silent > STUCK_SECONDS else None
+        tenure = serving[0].tenure
+        stuck = self._threads.stuck or (tenure.threads.stuck if tenure else None)
+        return f"the thread {stuck!r} is stuck" if stuck else None

@@ -4,8 +4,8 @@ import threading
 import time
 
 from consumer.changelog.reader import ChangelogReader
-from consumer.reading.decoder import Decoder
 from consumer.settings import load_settings
+from consumer.worker.keys import KeyPlacement
 from tests.support.commands import worker_thread
 from tests.support.deployment import Deployment
 from tests.support.processes import free_port, http_get, wait_for
@@ -29,9 +29,9 @@ class Gate:
 
 
 def test_a_long_restore_is_healthy_but_a_stuck_poll_loop_is_not(kafka, tmp_path, monkeypatch):
-    monkeypatch.setattr("consumer.worker.worker.STUCK_SECONDS", STUCK_SECONDS)
+    monkeypatch.setattr("consumer.worker.services.STUCK_SECONDS", STUCK_SECONDS)
     restore = Gate(monkeypatch, ChangelogReader, "read_live")
-    decoding = Gate(monkeypatch, Decoder, "decode")
+    decoding = Gate(monkeypatch, KeyPlacement, "check")
     port = free_port()
     with (
         Deployment(kafka, tmp_path, metrics={"port": port}) as shop,

@@ -36,8 +36,8 @@ def sabotage(moment, times):
         after = {"send_offsets_to_transaction": "offsets-sent", "commit_transaction": "committed"}
         arrive(after.get(call.__name__))
 
-    def read_live(self, original=ChangelogReader.read_live):
-        original(self)
+    def read_live(self, shards, original=ChangelogReader.read_live):
+        original(self, shards)
         os.kill(os.getpid(), signal.SIGKILL)
 
     Transactions._patiently = patiently

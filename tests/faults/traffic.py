@@ -58,11 +58,11 @@ class Traffic:
         self._start_producer(120)
 
     def seal_everything(self):
-        """One far later record on each partition. Returns its time."""
+        """Far later records on each partition, enough to be believed. Returns their time."""
         self._clock += 1_000_000
         for partition in range(self._partitions):
             last = {"items": ["last"], "id": f"last-{partition}"}
-            self._deployment.send([last], partition=partition, timestamp=self._clock)
+            self._deployment.send([last] * 3, partition=partition, timestamp=self._clock)
         return self._clock
 
     def read_back(self):

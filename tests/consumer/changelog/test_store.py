@@ -6,10 +6,9 @@ import pytest
 
 from consumer.changelog import frames
 from consumer.changelog.store import JOURNAL_SLACK_BYTES, Store
+from consumer.changelog.trees import AGE_SLACK_BYTES
 from consumer.settings import Schedule
-from consumer.worker.moves import Moves
-from consumer.worker.scheduling import OwedResults
-from tests.support.core import Core, content
+from tests.support.core import Core
 
 SCHEDULE = Schedule(id="top", every_panes=1, query={"kind": "closed", "top_k": 1})
 
@@ -32,12 +31,23 @@ def test_the_live_records_follow_the_window_not_the_stream():
             core.write([f"new {commit} {number}"])
         core.read(0)
         core.commit()
-        sizes.append((sum(map(len, core.changelog.values())), core.store.row_bytes))
+        sizes.append((sum(map(len, core.changelog.values())), core.shard.size.nbytes))
     stored, in_memory = map(max, zip(*sizes, strict=True))
     assert stored < JOURNAL_SLACK_BYTES
-    assert in_memory < 10_000
-    assert core.windows.totals.nbytes < 30_000
+    assert in_memory < 40_000
     assert len({key.split(b"/")[1] for key in core.changelog if key.startswith(b"tree")}) == 2
+
+
+def test_a_quiet_key_does_not_hold_back_where_a_restore_starts():
+    core = Core(panes=1, pane_baskets=1, per_key=True)
+    core.send(["a"], key="quiet")
+    for number in range(3000):
+        core.send([f"{number:01000}"], key="busy")
+    needed = core.written[core.store.manifest.floor :]
+    assert sum(len(value or b"") for _, value in needed) < 2 * AGE_SLACK_BYTES
+    core.changelog = {key: value for key, value in dict(needed).items() if value}
+    core.restart()
+    assert core.current("quiet") == [[["a"]]]
 
 
 def test_any_missing_or_changed_record_is_named():
@@ -52,14 +62,14 @@ def test_any_missing_or_changed_record_is_named():
             harms.append(without | {key: bytes(flipped)})
         for harmed in harms:
             with pytest.raises(frames.Damaged, match=key.decode()):
-                Store.restore(harmed, 0)
+                Store.restore(harmed.copy(), 0)
 
 
 def test_a_later_format_is_told_from_damage():
     payload = memoryview(b"anything")
-    checksum = frames._checksum(b"manifest/0", 1, payload, version=2)
-    with pytest.raises(frames.Newer, match="format version 2"):
-        Store.restore({b"manifest/0": frames.HEADER.pack(2, checksum, 1) + payload}, 0)
+    checksum = frames._checksum(b"manifest/0", 1, payload, version=3)
+    with pytest.raises(frames.Newer, match="format version 3"):
+        Store.restore({b"manifest/0": frames.HEADER.pack(3, checksum, 1) + payload}, 0)
 
 
 def sample(name):
@@ -70,8 +80,11 @@ def sample(name):
 
 def test_version_1_count_panes_open():
     core = Core(panes=2, pane_baskets=2)
-    core.changelog = sample("1-count-panes.json")
+    core.changelog, core.schedules = sample("1-count-panes.json"), [SCHEDULE]
     core.restart()
+    core.restart()  # from what the migration wrote
+    assert {value[0] for key, value in core.changelog.items() if b"tree" not in key} == {2}
+    assert core.seen() == [(0, [[["a"], ["b"]]])]  # it was due
     assert core.current() == [[["b", "c"], ["c", "é\t"]], [["a", "b"], ["a", "b"]]]
     assert core.described() == {
         "first_pane": 1,
@@ -84,10 +97,9 @@ def test_version_1_count_panes_open():
     }
     core.log[0] = [None] * 7
     core.send(["z"])
-    assert core.seen() == [(3, [[["a", "b"], ["a", "b"]], [["open"], ["z"]]])]
-    (owed,) = OwedResults([SCHEDULE], core.store.rows)._queue.get()[1:2]
-    assert content(owed.view) == [[["a"], ["b"]]]
-    assert Moves([SCHEDULE], core.store.rows)._last == {(None, "top"): [b'["a"]']}
+    assert core.seen()[1:] == [(3, [[["a", "b"], ["a", "b"]], [["open"], ["z"]]])]
+    moved, _ = core.shard.diff_top(None, SCHEDULE, [b'["z"]'])
+    assert moved == {"entered": [b'["z"]'], "left": [b'["a"]']}
 
 
 def test_version_1_time_panes_of_line_items_for_each_key_open():
@@ -96,6 +108,6 @@ def test_version_1_time_panes_of_line_items_for_each_key_open():
     core.restart()
     assert core.current("k") == [[["a", "b"]]]
     core.log[0] = [None] * 4
-    core.send(["e"], 14_500, key="k", id="3")
-    core.send(["end"], 20_000, key="k", id="4")
+    core.send(["e"], 14_500, key="k", basket_id="3")
+    core.send(["end"], 20_000, key="k", basket_id="4")
     assert core.seen("k") == [(1, [[["a", "b"]], [["c"], ["d", "e"]]])]

@@ -1,6 +1,6 @@
 import pytest
 
-from consumer.windows import view
+from miner import Query
 from tests.support.core import Core
 
 
@@ -34,14 +34,60 @@ def test_every_panes_counts_from_the_first_pane():
     assert [last for last, _ in core.seen()] == [2, 5, 8]
 
 
-def test_windows_that_wait_in_numbers_do_not_each_keep_their_item_counts(monkeypatch):
-    monkeypatch.setattr(view, "MOST_WAITING_COUNTS", 50)
-    core = Core(panes=30, pane_seconds=1, grace_seconds=0)
-    core.send(list("abcdefghij"), 0)
-    core.send(["z"], 30_000)
-    views = [due.view for due in core.published]
-    assert [each.snapshot.items for each in views] == [10] * 30
-    assert sum(each.ready_made is not None for each in views) <= 7
+def test_results_that_wait_share_their_panes():
+    core = Core(panes=300, pane_baskets=1)
+    core.mines = False
+    for number in range(600):
+        core.write([f"item {number}"])
+    core.read(0)
+    core.commit()
+    core.restart()
+    assert sum(len(getattr(row, "trees", ())) for row in core.store.rows.values()) == 600
+    core.mines = True
+    core.commit()
+    assert [panes[0] for _, panes in core.seen()] == [
+        [[f"item {max(n - 299, 0)}"]] for n in range(600)
+    ]
+    assert len(core.store.rows) == 300 + 1
+
+
+def test_a_result_says_which_panes_it_mined():
+    core = Core(panes=3, pane_baskets=2)
+    for time in range(8):
+        core.send(["a", f"n={time}"], time * 1000)
+    view = core.shard.view(None)
+    query = Query(kind="contrast", min_count=1, last_panes=2, target=["n=7"])
+    assert view.mined(view.snapshot.mine(query)) == {
+        "first_pane": 2,
+        "last_pane": 3,
+        "start": "1970-01-01T00:00:04Z",
+        "end": "1970-01-01T00:00:07Z",
+        "baskets": 4,
+        "target_baskets": 1,
+        "baseline_baskets": 3,
+    }
+
+
+def test_ids_leave_with_their_panes():
+    core = Core(ids=True, panes=2, pane_baskets=50)
+    sizes = []
+    for number in range(5000):
+        core.write(["a"], id=f"order {number}")
+        if number % 100 == 99:
+            core.read(0)
+            core.commit()
+            sizes.append(core.shard.size.nbytes)
+    assert max(sizes[25:]) <= max(sizes[:25]) < 100_000
+
+
+def test_a_longer_window_does_not_know_the_ids_of_panes_that_have_left():
+    core = Core(ids=True, panes=1, pane_baskets=1)
+    for id in "12":
+        core.send([f"first {id}"], id=id)
+    core.window["panes"] = 3
+    core.restart()
+    core.send(["again"], id="1")
+    assert core.current() == [[["first 2"]], [["again"]]]
 
 
 def test_a_window_can_shrink_and_grow():
@@ -67,9 +113,9 @@ def test_a_quiet_key_expires_and_leaves_nothing(pane):
     for _ in range(3):
         core.send(["a"], key="busy")
         core.wait(2)
-    assert core.windows.all_keys() == ["busy"]
+    assert core.shard.window_keys() == ["busy"]
     assert not [name for name in core.store.rows if "quiet" in name]
-    assert core.windows.totals.baskets + core.windows.totals.pending == 3
+    assert core.shard.size.baskets + core.shard.size.pending == 3
 
 
 def test_no_key_expires_while_input_is_held_up():
@@ -77,4 +123,7 @@ def test_no_key_expires_while_input_is_held_up():
     core.send(["a"], key="k")
     core.write(["unread"], key="k")
     core.wait(60)
-    assert core.windows.all_keys() == ["k"]
+    assert core.shard.window_keys() == ["k"]
+    core.builder.tick(5, {0: 2}, core.now, is_starved=True)
+    core.commit()
+    assert core.shard.window_keys() == [], "but at the memory limit, expiry is what lets it go on"

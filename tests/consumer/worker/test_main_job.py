@@ -179,13 +179,13 @@ def test_a_quiet_stream_ages_out_and_late_and_future_records_are_dead_letters(de
     deployment = deploy(2, window=window, schedule=[{"id": "s", "every_panes": 1, "query": TOP}])
     deployment.send([["a"]], timestamp=1_600_000_000_100, partition=0)
     worker = deployment.start()
-    results = deployment.wait_for_results("s", 3)
-    assert [result["window"]["baskets"] for result in results] == [1, 1, 0]
-    assert results[0]["window"]["start"] == "2020-09-13T12:26:40Z"
+    (result,) = deployment.wait_for_results("s", 1)
+    assert (result["window"]["baskets"], result["window"]["start"]) == (1, "2020-09-13T12:26:40Z")
+    wait_for(lambda: deployment.ask(TOP)["window"]["baskets"] == 0)
 
-    deployment.send([["late"]], timestamp=1_600_000_000_100, partition=1)
+    deployment.send([["late"]], timestamp=1_599_999_999_100, partition=1)
     deployment.send([["future"]], timestamp=round(time.time() + 4000) * 1000, partition=1)
     wait_for(lambda: len(deployment.dead_letters()) == 2)
     assert [header(letter, "reason") for letter in deployment.dead_letters()] == ["late", "future"]
-    assert len(deployment.results("s")) == 3
+    assert len(deployment.results("s")) == 1
     assert worker.stop() == 0

@@ -68,15 +68,11 @@ def test_a_hopeless_request_holds_nothing_up_and_is_dropped_after_two_deaths(dep
     after = deployment.request(TOP)
 
     def running_it(worker, starts):
-        def attempt():
-            stored = deployment.messages(f"{deployment.name}.changelog")
-            return (
-                json.loads(stored[-1].value()[9:])["attempt"]
-                if stored[-1].key() == b"manifest/0"
-                else None
-            )
+        def first_open():
+            last = deployment.messages(f"{deployment.name}.changelog")[-1]
+            return last.key() == b"manifest/0" and json.loads(last.value()[9:])["open_requests"][:1]
 
-        worker.wait_ready().wait_until(lambda: attempt() == [0, 0, starts])
+        worker.wait_ready().wait_until(lambda: first_open() == [[0, 0, starts]])
         return worker
 
     running_it(worker, 1)

@@ -7,7 +7,7 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from consumer.kafka.partitioners import partition_of
-from tests.support.deployment import Deployment, stop_message, wait_for_baskets
+from tests.support.deployment import Deployment, header, stop_message, wait_for_baskets
 from tests.support.processes import PANEMINE, wait_for
 
 ALL = {"kind": "frequent", "min_count": 1}
@@ -81,7 +81,7 @@ def test_a_change_of_meaning_is_refused_until_a_reset(deploy):
     assert worker.stop() == 0
 
     deployment.configure(window=WINDOW | {"per_key": True})
-    assert "panemine reset" in stop_message(deployment.start())
+    assert "panemine reset" in stop_message(deployment.start(), status=2)
     assert reset(deployment).returncode == 0
     wait_for_baskets(deployment.start(), 5)
     assert items(deployment.ask(ALL, key="k")) == "abcd"
@@ -181,7 +181,7 @@ def test_keys_that_would_split_a_window_stop_the_worker(deploy):
     assert "had 4 partitions and now has 5" in stop_message(worker)
 
 
-def test_one_stray_key_does_not_argue_against_the_stored_ones(deploy):
+def test_one_stray_key_is_a_dead_letter_once_the_partitioner_is_established(deploy):
     deployment = deploy(2, window=WINDOW | {"per_key": True})
     for key in range(40):
         deployment.send([["a"]], key=str(key))
@@ -194,7 +194,10 @@ def test_one_stray_key_does_not_argue_against_the_stored_ones(deploy):
         if partition_of(key, "consistent_random", 2) != partition_of(key, "murmur2_random", 2)
     )
     deployment.send([["a"]], key=stray, partition=partition_of(stray, "consistent_random", 2))
-    assert "no partitioner fits" in stop_message(deployment.start())
+    worker = deployment.start()
+    (letter,) = wait_for(deployment.dead_letters)
+    assert (letter.key().decode(), header(letter, "reason")) == (stray, "wrong_partition")
+    assert worker.stop() == 0
 
 
 def test_input_pauses_at_the_memory_limit_and_nothing_is_lost(deploy):

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Iterable
 
-from consumer.windows.records import Key
+from consumer.changelog.rows import Key
 
 
 class KeyExpiry:
