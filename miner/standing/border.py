@@ -75,7 +75,7 @@ class Border(NamedTuple):
         path = np.empty(self.deepest + 1, np.int64)
         for share in project(scope, self.numbers, 0, 2).shares:
             if self.pairs:
-                _add_pairs(share.rows, sign, self.pairs)
+                _add_pairs(share.rows, sign, self.pairs, np.empty_like(share.rows))
             slices = vector_slices(share.rows, len(self.numbers), self.in_trie, len(path))
             for blocks, at, words in slices:
                 scope.budget.check_time()
@@ -172,15 +172,23 @@ def _put(trie: Trie, at: int, item: int, length: int, counter: int) -> int:
 
 
 @kernel
-def _add_pairs(rows: Array, sign: int, pairs: Pairs) -> None:
-    first = 0
-    for at in range(len(rows)):
-        item = rows[at]
-        if item >= HEAD:
-            first = at + 1
-        for earlier in range(first, at):
-            other = rows[earlier]
+def _add_pairs(rows: Array, sign: int, pairs: Pairs, places: Array) -> None:
+    """Pair each item with the one before it, then the one before that, while its row has any.
+
+    Going by distance, and not row by row, leaves no short loop for the CPU to mispredict.
+    """
+    left, distance = 0, 1
+    for at in range(1, len(rows)):
+        places[left] = at
+        left += (rows[at] | rows[at - 1]) < HEAD
+    while left:
+        active, left = places[:left], 0
+        for at in active:
+            item, other = rows[at], rows[at - distance]
             pairs.counters[pairs.starts[min(item, other)] + max(item, other)] += sign
+            places[left] = at
+            left += rows[at - distance - 1] < HEAD
+        distance += 1
 
 
 @kernel

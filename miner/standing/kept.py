@@ -18,9 +18,9 @@ from miner.search.task import Task
 from miner.sorting import Sequences, renumbered, sorted_order
 from miner.standing.border import Border, border_of
 
-# How far under the threshold patterns are kept: room for some drift, and for chance, which moves a
-# count by about its square root.
-_DRIFT, _DEVIATIONS, _MOST_SLACK = 0.2, 7, 0.6
+# Patterns are kept from so far under the threshold, as a fraction of it.
+LEAST_SLACK, MOST_SLACK = 0.2, 0.6
+_DEVIATIONS = 7  # and at least this many times its square root, which is how far chance moves it
 _JUST_UNDER_ONE = 1 - 1e-12
 _PAIRS_A_BLOCK = 0.6  # a basket's pairs that are counted in the time that one block is intersected
 _BYTES_AN_ENTRY = 12
@@ -49,14 +49,10 @@ class KeptPatterns:
         if scope.vocabulary is not self._vocabulary:
             return False
         trees = Counter(chain(*scope.forest.panes))
-        for sign, changed in (
-            (1, trees.items() - self._trees.items()),
-            (-1, self._trees.items() - trees.items()),
-        ):
-            if changed:
-                self._border.add(
-                    _scope_of(list(Counter(dict(changed)).elements()), scope, where), sign
-                )
+        now, before = trees.items(), self._trees.items()
+        for sign, changed in ((1, now - before), (-1, before - now)):
+            if some := [tree for tree, copies in changed for _ in range(copies)]:
+                self._border.add(_scope_of(some, scope, where), sign)
         self._trees = trees
         return True
 
@@ -104,10 +100,12 @@ class KeptPatterns:
         return bool(max((bounds * heaviest).max(), unranked.max() * weights.max()) < floor)
 
 
-def learn(task: Task, score: float, most_patterns: int, most_bytes: int) -> KeptPatterns | None:
+def learn(
+    task: Task, score: float, slack: float, most_patterns: int, most_bytes: int
+) -> KeptPatterns | None:
     """Mine what is worth keeping for a threshold of about `score`. None if that is too much."""
     scope, longest = task.scope, task.longest + (task.shape != "frequent")
-    least = _least_counts(task, score)
+    least = _least_counts(task, score, slack)
     if not (scope.counts >= least).any():
         return None
     search = Task(scope, "frequent", least[0], 1, longest, NO_ITEMS)
@@ -136,13 +134,12 @@ def learn(task: Task, score: float, most_patterns: int, most_bytes: int) -> Kept
     return border and KeptPatterns(found, border, task)
 
 
-def _least_counts(task: Task, score: float) -> Array:
+def _least_counts(task: Task, score: float, slack: float) -> Array:
     """For each item, the count from which the patterns that it heads are kept."""
     needed: Array | float = score
     if task.weights is not None:
         needed = score / np.fmax(task.weights, score / (4 * task.scope.baskets))
-    slack = np.maximum(_DRIFT * needed, _DEVIATIONS * np.sqrt(needed))
-    least = np.ceil(needed - np.minimum(slack, _MOST_SLACK * needed)).clip(1)
+    least = np.ceil(needed * (1 - np.clip(_DEVIATIONS / np.sqrt(needed), slack, MOST_SLACK)))
     return np.broadcast_to(least, len(task.scope.counts))
 
 

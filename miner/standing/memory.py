@@ -8,7 +8,7 @@ from miner.query import Query
 from miner.search.found import Found
 from miner.search.task import Task
 from miner.standing.border import SUNK
-from miner.standing.kept import KeptPatterns, learn
+from miner.standing.kept import LEAST_SLACK, MOST_SLACK, KeptPatterns, learn
 
 Value = TypeVar("Value")
 
@@ -31,6 +31,7 @@ class History:
     credit_seconds: float = 0.0
     turnover: int = 0  # the memory's two totals, when it was last asked
     departed_bytes: int = 0
+    slack: float = LEAST_SLACK
     kept: KeptPatterns | None = None
 
     def expected_score(self, baskets: int) -> float | None:
@@ -81,13 +82,15 @@ class Memory:
         history, budget = self._histories.pop(query, None) or History(), task.scope.budget
         turnover = self._turnover - history.turnover
         history.turnover, history.departed_bytes = self._turnover, self._departed_bytes
-        started = budget.seconds_spent
+        started, kept = budget.seconds_spent, history.kept
         found = self._recall(query, task, k, history, turnover)
         tried = budget.seconds_spent
         value = afresh(history) if found is None else from_kept(found)
         ended = budget.seconds_spent
         if found is None:
             history.search_seconds = ended - tried
+        elif history.kept is not kept:  # learning is a search too, and the last may have been cold
+            history.search_seconds = min(history.search_seconds, ended - started)
         saved = history.search_seconds * (1 + _ALLOWANCE) - (ended - started)
         most = history.search_seconds * _MOST_CREDIT
         history.credit_seconds = min(history.credit_seconds + saved, most)
@@ -105,14 +108,14 @@ class Memory:
         if query.include or query.by or scope.forest.baskets >= SUNK:
             return None
         outcome = kept.find(task, k) if kept and kept.follow(scope, query.where) else None
-        if outcome is None and _is_worth_learning(query, task, history, turnover):
-            score = max(task.floor, history.expected_score(scope.baskets) or 0)
+        if kept and outcome is None:  # the data drifts, so more slack will last longer
+            kept, history.slack = None, min(2 * history.slack, MOST_SLACK)
+        score = max(task.floor, history.expected_score(scope.baskets) or 0)
+        if outcome is None and score and _is_worth_learning(query, task, history, turnover):
             patterns = int(history.search_seconds / _SECONDS_A_PATTERN)
-            kept = None  # its memory is free for the next
-            kept = (
-                learn(task, score, patterns, scope.forest.nbytes - self.nbytes) if score else None
-            )
+            kept = learn(task, score, history.slack, patterns, scope.forest.nbytes - self.nbytes)
             outcome = kept and kept.find(task, k)
+            history.slack = history.slack if kept else LEAST_SLACK
         if outcome is None:
             return None
         history.kept = kept
