@@ -1,4 +1,4 @@
-"""Loads every kernel ahead of its first use."""
+"""Loads the kernels that most queries need ahead of their first use."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from miner.window import WindowTree
 
 
 def load_kernels() -> None:
-    """Load the kernels from the cache, or compile them, so that no later call has to."""
+    """Load the kernels from the cache, or compile them. The rarer ones wait for their first use."""
     # Enough rare items that one search reads rows, while the others use vectors.
     sparse = PaneTree.build(pack([["a", "b"], *([item] for item in range(64))]).baskets)
     wide = PaneTree(sparse.paths, sparse.nodes.astype(np.uint32), sparse.names, len(sparse.counts))

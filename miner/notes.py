@@ -14,6 +14,9 @@ from miner.results.columns import names_in
 from miner.search.scope import Scope
 from miner.selection import Selection
 
+_CONDITIONS = ("where", "target_where", "baseline_where")
+_ITEM_LISTS = ("target", "include", "consequents")
+_FIELDS_WITH_NAMES = (*_CONDITIONS, *_ITEM_LISTS, "exclude", "exclude_fields", "basket")
 _MOST_UNKNOWN_NAMES = 8
 _MOST_SUGGESTIONS = 3
 _MOST_ITEMS_COMPARED = 100_000
@@ -49,8 +52,10 @@ def _empty_parts(query: Query, selection: Selection) -> Iterator[str]:
 
 
 def _unknown_names(query: Query, window: Scope, selection: Selection) -> Iterator[str]:
+    if query.model_fields_set.isdisjoint(_FIELDS_WITH_NAMES):
+        return
     names = _Names(window)
-    for option in ("where", "target_where", "baseline_where"):
+    for option in _CONDITIONS:
         if text := getattr(query, option):
             condition = Condition(text)
             yield from names.unknown_fields(option, condition.fields)
@@ -69,7 +74,7 @@ def _unknown_names(query: Query, window: Scope, selection: Selection) -> Iterato
         names = _Names(groups._replace(counts=np.ones_like(groups.counts)))
     else:
         yield from names.unknown_items("exclude", query.exclude)
-    for option in ("target", "include", "consequents"):
+    for option in _ITEM_LISTS:
         yield from names.unknown_items(option, getattr(query, option))
     if ignored := names.lacking(query.basket):  # usual in a cart, so not worth a search
         yield f"basket: the window lacks {len(ignored):,} of the items, such as {ignored[0]!r}."

@@ -29,19 +29,26 @@ class Selection:
     scope: Scope  # with two sides, both; the items that choose the target are left out
     original: Scope  # its panes as they are, before any condition or grouping
     in_target: Array | None = None  # for each path, if the query has two sides
+    target_panes: int | None = None  # if the target is simply so many of the newest panes
     ungrouped: Sequence[str] = ()  # the items for which `by` found no value
 
     @cached_property
     def target(self) -> Scope:
         assert self.in_target is not None
+        if self.target_panes:
+            return self.scope.newest(self.target_panes)
         return keeping(self.scope, self.in_target)
 
     @cached_property
     def baseline(self) -> Scope:
         assert self.in_target is not None
         scope, target = self.scope, self.target
+        if self.target_panes:
+            forest = scope.forest.of_panes(range(len(self.panes) - self.target_panes))
+        else:
+            forest = narrowed(scope.forest, ~self.in_target)
         return scope._replace(
-            forest=narrowed(scope.forest, ~self.in_target),
+            forest=forest,
             counts=scope.counts - target.counts,
             baskets=scope.baskets - target.baskets,
         )
@@ -71,7 +78,8 @@ def select(
     if in_target is not None and query.baseline_where:
         scope = keeping(scope, in_target | meeting(original, Condition(query.baseline_where)))
     scope = scope.without(scope.numbers(query.target))
-    return Selection(panes, scope, original, in_target, ungrouped)
+    target_panes = None if query.target or query.target_where else query.recent_panes
+    return Selection(panes, scope, original, in_target, target_panes, ungrouped)
 
 
 def chosen_panes(query: Query, times: Sequence[Span | None]) -> Sequence[int]:

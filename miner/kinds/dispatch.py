@@ -5,7 +5,6 @@ from itertools import chain
 import numpy as np
 
 from miner.causes.answer import mine_causes
-from miner.errors import BadQuery
 from miner.kinds.complete import mine_complete
 from miner.kinds.contrast import mine_contrast
 from miner.kinds.counted import mine_counted
@@ -17,6 +16,7 @@ from miner.kinds.weighted import mine_weighted
 from miner.query import Query
 from miner.results.columns import Columns, Reader, take
 from miner.results.patterns import row_type
+from miner.search.narrowing import narrowed
 from miner.selection import Selection
 from miner.standing.memory import Memory
 from miner.weights import Weights
@@ -52,15 +52,14 @@ def _rows(query: Query, selection: Selection, memory: Memory, weights: Weights |
             return mine_contrast(query, selection)
         case "causes":
             return mine_causes(query, selection)
-        case _:
-            raise BadQuery(f"kind {query.kind} is not available")
 
 
 def _with_examples(query: Query, selection: Selection, columns: Columns, most: int) -> Columns:
     """Examples come from the side on which a pattern is the more common."""
     side = selection.scope
     if selection.in_target is not None:
-        side = selection.baseline if query.direction == "falling" else selection.target
+        is_on_side = selection.in_target != (query.direction == "falling")
+        side = side._replace(forest=narrowed(side.forest, is_on_side))
     parts = (
         Reader().values(columns.fields[f], columns.order) for f in row_type(query.kind).identity
     )

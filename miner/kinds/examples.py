@@ -23,7 +23,10 @@ _BYTES_AN_ITEM = 40
 def examples_of(
     patterns: Sequence[Sequence[str]], scope: Scope, original: Scope, most: int
 ) -> list[Examples]:
-    """For each pattern, up to `most` baskets in scope that hold it, read from `original`."""
+    """For each pattern, up to `most` baskets in scope that hold it, read from `original`.
+
+    The two scopes must have the same paths.
+    """
     if not patterns:
         return []
     scope.budget.check_memory(len(patterns) * most * _BYTES_AN_ITEM)

@@ -29,9 +29,13 @@ def union(scope: Scope, bits: Array) -> Array:
 
 def baskets_by_size(scope: Scope) -> Array:
     """How many baskets have no items, one item, and so on. Items that are left out don't count."""
-    forest, is_kept = scope.forest, np.minimum(scope.counts, 1)
+    forest, paths = scope.forest, paths_of(scope.forest.stretches)
+    baskets = np.bincount(lengths_of(paths), paths["baskets"]).astype(np.int64)
+    if baskets @ np.arange(len(baskets)) == scope.counts.sum():  # none is left out
+        return baskets
+    is_kept = np.minimum(scope.counts, 1)
     sizes = unite(forest.stretches, forest.longest, is_kept, scope.budget, adds=True)
-    return np.bincount(sizes, repeats(scope)).astype(np.int64)
+    return np.bincount(sizes, paths["baskets"]).astype(np.int64)
 
 
 def meeting(scope: Scope, condition: Condition) -> Array:

@@ -151,7 +151,7 @@ def _pair_counters(patterns: Sequences, items: int) -> int:
 def _are_sparse(scope: Scope, numbers: Array, pairs: int) -> bool:
     """Whether counting each basket's pairs beats intersecting vectors, on the newest baskets."""
     counts = np.zeros_like(scope.counts)
-    counts[numbers] = 1
+    counts[numbers] = scope.counts[numbers]
     sample = scope._replace(
         forest=scope.forest.rewritten(scope.forest.stretches[-2:].copy()), counts=counts
     )
