@@ -46,6 +46,12 @@ class Advisor:
             named = test.paths.items() if test else ()
             self._paths += [(f"{setting} {name}", path, True) for name, path in named]
 
+    @property
+    def may_merge(self) -> bool:
+        """Whether these paths could make one basket of many records."""
+        is_suspect = self._baskets.patterns or any(self._suspect_stems([]))
+        return bool(is_suspect) and not self._settings.records
+
     def sample(self, runs: Iterable[Records]) -> Sample:
         records: list[Any] = []
         messages: list[Any] = []
@@ -81,7 +87,7 @@ class Advisor:
                 yield f"ignore {each}", len(Subtrees([each], ()).find(document, roots)[0].hits)
 
     def _merging(self, run: Records, parsed: Sequence[Any]) -> str | None:
-        if self._settings.records:
+        if not self.may_merge:
             return None
         for stem in self._suspect_stems(parsed):
             found = Selector([Goal(stem, WHOLE)]).find(run.document, run.roots)
@@ -103,12 +109,10 @@ class Advisor:
         fields = [path.steps for path in self._baskets.fields.values() if not path.singular]
         stems = Counter(steps[: steps.index(None) + 1] for steps in fields)
         yield from (stem for stem, count in stems.items() if count > 1 or stem == (None,))
-        if self._baskets.patterns:
-            prefixes = tuple(pattern.partition("*")[0] for pattern in self._baskets.patterns)
-            for steps in _distinct_paths(parsed):
-                name = ".".join(step for step in steps if isinstance(step, str))
-                if None in steps[:-1] and name.startswith(prefixes):
-                    yield steps[: steps.index(None) + 1]
+        for steps in _distinct_paths(parsed):
+            name = ".".join(step for step in steps if isinstance(step, str))
+            if None in steps[:-1] and self._baskets.takes(name):
+                yield steps[: steps.index(None) + 1]
 
 
 def describe_paths(records: Sequence[Any]) -> str:

@@ -33,7 +33,7 @@ class BasketReader:
         self.fields = {
             name: JsonPath(path)
             for name, path in fields
-            if name not in self.patterns and not _is_ignored(name, self.ignored)
+            if name not in self.patterns and not _fits(name, self.ignored)
         }
         self.items = JsonPath(settings.items) if settings.items else None
         self._is_default = not (settings.items or settings.fields)
@@ -52,6 +52,10 @@ class BasketReader:
             Amounts(settings.amount, self.items) if self.items and settings.amount else None
         )
         self._packer = Packer()
+
+    def takes(self, name: str) -> bool:
+        """Whether a pattern takes in the field that has this dotted name."""
+        return _fits(name, self.patterns) and not _fits(name, self.ignored)
 
     def read(
         self, document: Document, roots: Array
@@ -85,8 +89,8 @@ class BasketReader:
         return baskets, _too_large(baskets) | problems, singles
 
 
-def _is_ignored(name: str, ignored: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, each) or fnmatchcase(name, f"{each}.*") for each in ignored)
+def _fits(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, each) or fnmatchcase(name, f"{each}.*") for each in patterns)
 
 
 def _not_lists(document: Document, roots: Array, found: Found) -> dict[int, str]:

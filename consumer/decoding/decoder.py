@@ -18,12 +18,12 @@ from consumer.decoding.keys import Keys
 from consumer.decoding.records import RecordReader
 from consumer.decoding.splitting import Records, Splitter
 from consumer.settings.input import FROM_KEY, InputSettings
-from miner.jit.compiling import Array
 
 log = logging.getLogger(__name__)
 
 RUN_BYTES = 2 * 2**20  # messages are read this much at a time, which bounds the working memory
-SAMPLE_RECORDS = 20
+SAMPLE_MESSAGES = 20
+TOMBSTONE = "the message has no value"
 # Records that between them call for every kernel that plain JSON can need.
 _EXERCISE = [b'{"items":["a"]}', b"[]"]
 
@@ -55,7 +55,8 @@ class Decoder:
         self._splitter = Splitter(settings.records, self._format.keeps_repeated_keys)
         self._reader = RecordReader(settings, key_path)
         self._advisor = Advisor(settings, self._reader)
-        self._watching, self._fruitless = warn, 0
+        self._watching, self._gave_basket = warn, False
+        self._seen = self._look_at = 0
 
     def load(self) -> None:
         """Compile or load the kernels that these settings need, so that no batch waits for that."""
@@ -90,9 +91,7 @@ class Decoder:
 
     def sample(self, values: Sequence[bytes | None], headers: Headers = None) -> Sample:
         """What these values hold, and how the settings fit them. For showing, not for speed."""
-        present, lengths, _ = measured(values)
-        runs = self._records(present, lengths, headers)
-        return self._advisor.sample(records for _, records in runs)
+        return self._advisor.sample(records for _, records in self._records(values, headers))
 
     def _headers(self, messages: Sequence[Any]) -> Headers:
         return (
@@ -100,42 +99,39 @@ class Decoder:
         )
 
     def _decode(self, values: Sequence[bytes | None], headers: Headers) -> Batch:
-        present, lengths, is_tombstone = measured(values)
-        runs = self._records(present, lengths, headers)
-        batch = Batch.concat([self._read(first, records, is_tombstone) for first, records in runs])
-        if self._watching and not is_tombstone.all():
+        batch = Batch.concat([self._read(*run) for run in self._records(values, headers)])
+        if self._watching and (batch.outcomes != Outcome.TOMBSTONE).any():
             self._watch(values, headers, batch)
         return batch
 
     def _records(
-        self, values: Sequence[bytes], lengths: Array, headers: Headers
+        self, values: Sequence[bytes | None], headers: Headers
     ) -> Iterator[tuple[int, Records]]:
         """Runs of records, each with the place of its first message."""
         if not values:
             yield 0, self._splitter.split(Converted(joined([]), {}))
+        present, lengths, is_tombstone = measured(values)
         first, sizes = 0, lengths.cumsum()
         while first < len(values):
             run = slice(first, int(sizes.searchsorted(sizes[first] + RUN_BYTES, "right")))
-            texts = joined(values[run], lengths[run])
-            for converted in self._format.convert(texts, headers and headers[run]):
-                yield first, self._splitter.split(converted)
-                first += len(converted.texts)
+            raw = joined(present[run], lengths[run])
+            for texts, problems in self._format.convert(raw, headers and headers[run]):
+                tombstones = np.flatnonzero(is_tombstone[first : first + len(texts)]).tolist()
+                problems |= dict.fromkeys(tombstones, TOMBSTONE)
+                yield first, self._splitter.split(Converted(texts, problems))
+                first += len(texts)
 
-    def _read(self, first: int, records: Records, is_tombstone: Array) -> Batch:
+    def _read(self, first: int, records: Records) -> Batch:
         document, roots, origins, problems = records
         batch = self._reader.read(document, roots)
         batch.offsets = origins + first
         if self._settings.records:
             batch.values = document.as_json(roots)
-        is_blank = roots == 0
-        batch.outcomes[is_blank] = Outcome.EMPTY
-        for origin, problem in problems.items():
-            place = int(origins.searchsorted(origin))
-            if is_tombstone[first + origin]:
-                batch.outcomes[place] = Outcome.TOMBSTONE
-            else:
-                batch.outcomes[place] = Outcome.BASKET
-                batch.refuse(place, Outcome.UNREADABLE, problem)
+        batch.outcomes[roots == 0] = Outcome.EMPTY
+        places = origins.searchsorted(list(problems)).tolist()
+        for place, problem in zip(places, problems.values(), strict=True):
+            batch.outcomes[place] = Outcome.TOMBSTONE if problem is TOMBSTONE else Outcome.BASKET
+            batch.refuse(place, Outcome.UNREADABLE, problem)
         return batch
 
     def _read_keys(self, keys: Keys, batch: Batch) -> None:
@@ -156,19 +152,17 @@ class Decoder:
             batch.outcomes[removes] = Outcome.DELETION
 
     def _watch(self, values: Sequence[bytes | None], headers: Headers, batch: Batch) -> None:
-        """Warn while nothing gives a basket, at once and when it can be no accident.
+        """Warn of no basket at the first records, and again when it can be no accident.
 
-        At the first basket, warn if its paths merge what look like many records.
+        Records that merge may show only in a busy hour, so look for those at ever longer intervals.
         """
-        is_first, baskets = not self._fruitless, batch.offsets[batch.outcomes == Outcome.BASKET]
-        self._fruitless += len(values)
-        self._watching = not len(baskets) and self._fruitless < SAMPLE_RECORDS
-        if self._watching and not is_first:
+        self._seen += len(values)
+        self._gave_basket = self._gave_basket or bool(batch.sound.any())
+        self._watching = self._advisor.may_merge or not self._gave_basket
+        if self._seen < self._look_at or not self._watching:
             return
-        start = int(baskets[0]) if len(baskets) else 0
-        shown = slice(start, start + SAMPLE_RECORDS)
-        sample = self.sample(values[shown], headers and headers[shown])
-        if not len(baskets):
+        sample = self.sample(values[:SAMPLE_MESSAGES], headers and headers[:SAMPLE_MESSAGES])
+        if not self._gave_basket and self._look_at <= SAMPLE_MESSAGES:
             reasons = [] if batch.details is None else list(filter(None, batch.details))
             log.warning(
                 "the first records of %s gave no basket (%s). "
@@ -179,3 +173,5 @@ class Decoder:
             )
         elif sample.merging:
             log.warning("%s: %s", self._topic, sample.merging)
+            self._watching = False
+        self._look_at = max(4 * self._seen, SAMPLE_MESSAGES)

@@ -63,3 +63,12 @@ def _outcome(batch, place):
     if outcome == Outcome.BASKET:
         return sorted(unpack(batch.baskets.item(place)))
     return batch.details[place] if outcome >= Outcome.UNREADABLE else outcome.reason
+
+
+def damaged(chance, value):
+    """With a byte changed, added or dropped, or cut short."""
+    at = chance.randrange(len(value))
+    byte = bytes([chance.choice([chance.randrange(256), *b'"\\,:[]{}0.e-u\x00\x80\xed'])])
+    return value[:at] + chance.choice(
+        [byte + value[at + 1 :], byte + value[at:], value[at + 1 :], b""]
+    )

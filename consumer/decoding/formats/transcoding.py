@@ -7,14 +7,13 @@ import numpy as np
 import orjson
 
 from consumer.batches.texts import Texts
-from consumer.decoding.buffers import NO_ROOM, PADDING, Scratch
+from consumer.decoding.buffers import NO_ROOM, PADDING, Scratch, joined
 from consumer.decoding.formats.base import Converted
 from consumer.decoding.formats.writing import DOUBLE, GAP, GAP_BYTES, LONG_DECIMAL, SINGLE_FLOAT
 from miner.jit.compiling import Array, inlined, kernel
 
 USUAL_BYTES = 2 * 2**20
 MAX_JSON_BYTES = 64 * 2**20  # of one message
-TOO_LARGE = f"it would take more than {MAX_JSON_BYTES // 2**20} MiB as JSON"
 
 
 class Output(NamedTuple):
@@ -64,9 +63,8 @@ class Transcoder:
                 room *= 2
                 continue
             else:
-                yield Converted(
-                    Texts(np.zeros(PADDING, np.uint8), *np.zeros((2, 1), int)), {0: TOO_LARGE}
-                )
+                why = f"it would take more than {MAX_JSON_BYTES // 2**20} MiB as JSON"
+                yield Converted(joined([b""]), {0: why})
             first, room = first + max(done, 1), USUAL_BYTES
 
 

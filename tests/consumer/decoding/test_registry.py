@@ -1,25 +1,20 @@
 import base64
 from datetime import UTC, datetime
+from uuid import UUID
 
 import pytest
 
 from consumer.decoding.decoder import Decoder
 from consumer.errors import BadSettings, Outage
 from consumer.settings import InputSettings
-from tests.support.decoding import outcomes, refused
+from tests.support.decoding import FakeMessage, outcomes, refused
 from tests.support.processes import free_port
-from tests.support.registry import AVRO_ID, JSON_ID, Registry
+from tests.support.registry import AVRO_ID, JSON_ID
 
 ORDER = {"lines": [{"sku": "tea"}]}
 both_formats = pytest.mark.parametrize(
     ("format", "schema_id"), [("avro", AVRO_ID), ("json-schema", JSON_ID)]
 )
-
-
-@pytest.fixture
-def registry():
-    with Registry() as running:
-        yield running
 
 
 def decoder(format, url, properties=None, **shape):
@@ -85,3 +80,33 @@ def test_avros_timestamps_and_unions_are_plain_values(registry):
     value = registry.framed({"sku": "tea", "at": datetime(1970, 1, 2, tzinfo=UTC)}, 3)
     decoded = decoder("avro", registry.url, items="sku", time="at").decode([value])
     assert (outcomes(decoded), decoded.times.tolist()) == ([["tea"]], [86_400_000])
+
+
+@both_formats
+def test_a_schemas_id_or_guid_may_be_in_a_header(registry, format, schema_id):
+    guid = UUID(int=5)
+    registry.schemas[str(guid)] = registry.schemas[schema_id]
+    framed = registry.framed(ORDER, schema_id)
+    messages = [
+        FakeMessage(framed[5:], None, [("trace", b"1"), ("__value_schema_id", name)])
+        for name in (b"\1" + guid.bytes, framed[:5], b"\1short")
+    ]
+    messages += [FakeMessage(framed), FakeMessage(b"\1" + guid.bytes + framed[5:])]
+    found = outcomes(decoder(format, registry.url).decode_messages(messages))
+    assert "it has no schema id" in found.pop(2)
+    assert found == [["tea"]] * 4
+
+
+def test_an_id_is_looked_up_in_the_context_of_the_topics_subject(registry):
+    fields = [{"name": name, "type": "string"} for name in ("sku", "note")]
+    ours, theirs = ({"type": "record", "name": "L", "fields": fields[::way]} for way in (1, -1))
+    registry.schemas[3] = registry.schemas[4] = ("AVRO", ours)
+    values = [registry.framed({"sku": "tea", "note": "gift"}, number) for number in (3, 4)]
+    # Id 3 means another schema in the default context, and id 4 is under another subject.
+    registry.contexts["orders-value"], registry.schemas[3] = {3: ("AVRO", ours)}, ("AVRO", theirs)
+    assert outcomes(decoder("avro", registry.url, items="sku").decode(values)) == [["tea"]] * 2
+
+
+def test_a_schema_of_another_format_is_named(registry):
+    decoded = decoder("avro", registry.url).decode([registry.framed(ORDER, JSON_ID)])
+    assert "of type JSON: check input.format" in refused(decoded)[0]

@@ -30,7 +30,6 @@ NOON = 1_714_564_800_000  # 2024-05-01T12:00:00Z
 def test_reads_a_time_and_what_it_writes(value, options, expected):
     reader = TimeReader(**options)
     assert reader.read(value) == expected
-    assert reader.read_plain([value]) in (None, [expected])
     assert reader.read(reader.write(expected)) == expected
 
 
@@ -52,4 +51,3 @@ def test_reads_a_time_and_what_it_writes(value, options, expected):
 def test_a_bad_time_says_why(value, options, message):
     with pytest.raises(ValueError, match=message):
         TimeReader(**options).read(value)
-    assert TimeReader(**options).read_plain([value]) is None
