@@ -1,20 +1,18 @@
 """The compose stack without Docker: its settings, two workers, the shop and a real Prometheus."""
 
 import json
-import math
 import os
 import re
 import time
 import uuid
 from contextlib import ExitStack
-from urllib.parse import urlencode
 
 import pytest
-import yaml
 from confluent_kafka import Producer
 
+from tests.deploy.prometheus import Prometheus
 from tests.deploy.shipped import DEPLOY, alerts, dashboard, doc_example, panel_queries, read_yaml
-from tests.support.processes import PANEMINE, Process, WorkerProcess, free_port, http_get, wait_for
+from tests.support.processes import PANEMINE, Process, WorkerProcess, wait_for
 from tests.support.tools import output_of, tool
 
 SETTINGS = DEPLOY / "panemine.toml"
@@ -47,34 +45,6 @@ class Stack(ExitStack):
         assert self.producer.flush(30) == 0
 
 
-class Prometheus(Process):
-    """On the shipped settings, with loopback targets for compose's, and a faster scrape."""
-
-    def __init__(self, folder, workers):
-        config = read_yaml("prometheus/prometheus.yml")
-        config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-        config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
-        (job,) = config["scrape_configs"]
-        del job["dns_sd_configs"]
-        job["static_configs"] = [{"targets": [f"127.0.0.1:{worker.port}" for worker in workers]}]
-        (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
-        self.port = free_port()
-        # Debian's build would otherwise use the system's settings and data.
-        paths = [f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data"]
-        super().__init__(
-            [tool("prometheus"), *paths, f"--web.listen-address=127.0.0.1:{self.port}"]
-        )
-
-    def ask(self, path, **parameters):
-        status, text = http_get(self.port, f"/api/v1/{path}?{urlencode(parameters)}")
-        assert status == 200, f"{parameters}: {text}"
-        return json.loads(text)["data"]
-
-    def values(self, query):
-        series = self.ask("query", query=query)["result"]
-        return [value for one in series if math.isfinite(value := float(one["value"][1]))]
-
-
 def filled(query, variables):
     """The query as Grafana would send it."""
     variables = variables | {"__rate_interval": "2m", "__range": "15m"}
@@ -102,10 +72,12 @@ def test_every_query_of_every_panel_returns_data(stack, tmp_path):
     tool("prometheus")
     shop = stack.start_shop()
     workers = [stack.start_worker(), stack.start_worker()]
-    prometheus = stack.enter_context(Prometheus(tmp_path, workers))
+    config = read_yaml("prometheus/prometheus.yml")
+    config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
+    prometheus = stack.enter_context(Prometheus(tmp_path, config, workers))
     for worker in workers:
         worker.wait_ready()
-    prometheus.wait_until(lambda: http_get(prometheus.port, "/-/ready")[0] == 200)
+    prometheus.wait_ready()
     shop.wait_until(lambda: len(prometheus.values("panemine_top_pattern_rank")) == 20, 120)
     variables = choices(prometheus)
     assert variables == {"job": "shop", "schedule": "most-common|most-valuable"}
@@ -113,7 +85,8 @@ def test_every_query_of_every_panel_returns_data(stack, tmp_path):
     stack.send(b"{not a basket")
     request = doc_example("deploy.md", "docker compose run --rm shop").split()
     assert "lift" in output_of(PANEMINE, *request, env=os.environ | stack.env).lower()
-    queries = [(title, filled(query, variables)) for title, query in panel_queries()]
+    # Count panes reach no event time. The incident guide's test has time panes.
+    queries = [(t, filled(q, variables)) for t, q in panel_queries() if "window_end" not in q]
     deadline = time.monotonic() + 60
     while empty := [(title, query) for title, query in queries if not prometheus.values(query)]:
         assert time.monotonic() < deadline, f"No data: {empty}"
