@@ -1,66 +1,78 @@
-"""The first patterns of each schedule, as series that go when their pattern does."""
+"""The first rows of each schedule, as series that go when their row does."""
 
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from miner import Pattern, Rule
+from miner import Cause, Row
 
 MAX_LABEL_CHARACTERS = 200
-_MEANINGS = {
-    "rank": "A pattern's place in its schedule's newest result, from 1.",
-    "baskets": "A pattern's count.",
-    "support": "A pattern's support.",
-    "score": "What the result is ordered by: weighted count, lift, G, or else count.",
+
+# For each gauge: its meaning, and the fields that it can show. The first that a row has counts.
+_OF_PATTERNS = {
+    "top_pattern_rank": ("A pattern's place in its schedule's newest result, from 1.", ()),
+    "top_pattern_baskets": ("A pattern's count.", ("count",)),
+    "top_pattern_support": ("A pattern's support.", ("support",)),
+    "top_pattern_score": (
+        "What the result is ordered by: score, utility, weighted count, lift, G, or else count.",
+        ("score", "utility", "weighted_count", "lift", "g", "count"),
+    ),
+}
+_OF_CAUSES = {
+    "cause_baskets": ("A cause's count: its baskets that are in the target.", ("count",)),
+    "cause_rate": ("The share of a cause's baskets that are in the target.", ("rate",)),
+    "cause_expected_rate": ("What that share should have been.", ("expected_rate",)),
 }
 _NEEDS_QUOTES = re.compile(r"""^['"\s]|\s$|(^|\s)[+→](\s|$)""")
 
-
-class _Row(NamedTuple):
-    label: str
-    rank: int
-    baskets: int
-    support: float
-    score: float
+_Sample = tuple[str, str, float]  # a gauge, a row's label, and the value
 
 
 class TopPatterns(Collector):
-    """A scrape sees each schedule's newest patterns whole, never a mix of two results."""
+    """A scrape sees each schedule's newest rows whole, never a mix of two results."""
 
     def __init__(self, namespace: str) -> None:
-        self._prefix = f"{namespace}_top_pattern_"
-        self._rows: dict[str, list[_Row]] = {}
+        self._namespace = namespace
+        self._samples: dict[str, list[_Sample]] = {}
 
-    def show(self, schedule_id: str, patterns: Sequence[Pattern | Rule]) -> None:
+    def show(self, schedule_id: str, rows: Sequence[Row]) -> None:
         """Replace this schedule's series."""
-        self._rows[schedule_id] = [
-            _Row(label(pattern), rank, pattern.count, pattern.support, _score(pattern))
-            for rank, pattern in enumerate(patterns, start=1)
+        self._samples[schedule_id] = [
+            sample for rank, row in enumerate(rows, start=1) for sample in _samples(row, rank)
         ]
 
     def clear(self) -> None:
-        self._rows = {}
+        self._samples = {}
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        shown = self._rows.copy()
-        for field, meaning in _MEANINGS.items():
-            gauge = GaugeMetricFamily(self._prefix + field, meaning, labels=("schedule", "pattern"))
-            for schedule_id, rows in shown.items():
-                for row in rows:
-                    gauge.add_metric((schedule_id, row.label), getattr(row, field))
-            yield gauge
+        gauges = {
+            name: GaugeMetricFamily(
+                f"{self._namespace}_{name}", meaning, labels=("schedule", "pattern")
+            )
+            for name, (meaning, _) in (_OF_PATTERNS | _OF_CAUSES).items()
+        }
+        for schedule_id, samples in self._samples.copy().items():
+            for name, text, value in samples:
+                gauges[name].add_metric((schedule_id, text), value)
+        yield from gauges.values()
 
 
-def label(pattern: Pattern | Rule) -> str:
-    """`bread + jam`, or `bread → jam` for a rule: printable, bounded, and unique to the pattern."""
-    if isinstance(pattern, Rule):
-        text = f"{_joined(pattern.antecedent)} → {_joined([pattern.consequent])}"
-    else:
-        text = _joined(pattern.items)
+def _samples(row: Row, rank: int) -> Iterator[_Sample]:
+    """A row has no series in a gauge whose figure its kind lacks."""
+    text = label(row)
+    for name, (_, fields) in (_OF_CAUSES if isinstance(row, Cause) else _OF_PATTERNS).items():
+        values = [getattr(row, field, None) for field in fields] or [rank]
+        if (value := next((each for each in values if each is not None), None)) is not None:
+            yield name, text, float(value)
+
+
+def label(row: Row) -> str:
+    """`bread + jam`, or `bread → jam` for a rule or a partner: printable, bounded and unique."""
+    parts = (getattr(row, field) for field in row.identity)
+    text = " → ".join(_joined([part] if isinstance(part, str) else part) for part in parts)
     if len(text) <= MAX_LABEL_CHARACTERS:
         return text
     ending = "… " + hashlib.sha256(text.encode()).hexdigest()[:12]
@@ -72,10 +84,3 @@ def _joined(items: Iterable[str]) -> str:
         item if item.isprintable() and not _NEEDS_QUOTES.search(item) else repr(item)
         for item in items
     )
-
-
-def _score(pattern: Pattern | Rule) -> float:
-    if isinstance(pattern, Rule):
-        return pattern.lift
-    scores = (pattern.weighted_count, pattern.g, pattern.count)
-    return next(score for score in scores if score is not None)

@@ -17,6 +17,7 @@ from deploy.grafana.panels import SOURCE, graph, number, pattern_table, percenti
 FILE = Path(__file__).parent / "dashboards" / "panemine.json"
 Panels = list[Builder[model.Panel]]
 NONE_IS_BEST: dict[float | None, str] = {None: "green", 1: "orange"}
+PERCENT = [model.DynamicConfigValue("unit", "percentunit")]
 
 
 def rate(counter: str, by: str = "") -> str:
@@ -48,7 +49,7 @@ def at_a_glance() -> Panels:
         ),
         number(
             "Lag",
-            "Input offsets still to read.",
+            "Input offsets that are unread, or wait for a schedule.",
             "sum(panemine_lag)",
             "short",
             {None: "green", 10_000: "orange", 1_000_000: "red"},
@@ -75,8 +76,8 @@ def at_a_glance() -> Panels:
             NONE_IS_BEST,
         ),
         number(
-            "Paused for memory",
-            "Replicas whose input waits at limits.window_bytes.",
+            "Over the memory limit",
+            "Replicas whose windows hold more than limits.window_bytes.",
             "sum(panemine_window_full)",
             "none",
             {None: "green", 1: "red"},
@@ -89,14 +90,13 @@ def top_patterns() -> Panels:
         return f'max by (pattern) (panemine_top_pattern_{name}{{schedule=~"$schedule"}})'
 
     columns = {name.capitalize(): gauge(name) for name in ("rank", "baskets", "support", "score")}
-    percent = [model.DynamicConfigValue("unit", "percentunit")]
     return [
         pattern_table(
             "Now",
-            "The newest result. The score orders it: weighted count, lift, G, or else count.",
+            "The newest result. The score is what its kind is ordered by.",
             columns,
         )
-        .override_by_name("Support", percent)
+        .override_by_name("Support", PERCENT)
         .span(10)
         .height(12),
         graph(
@@ -107,6 +107,32 @@ def top_patterns() -> Panels:
         )
         .span(14)
         .height(12),
+    ]
+
+
+def causes() -> Panels:
+    def gauge(name: str) -> str:
+        return f"max by (schedule, pattern) (panemine_cause_{name})"
+
+    columns = {"Count": "baskets", "Rate": "rate", "Expected": "expected_rate"}
+    return [
+        pattern_table(
+            "Causes now",
+            "One row for each cause. With a target, the rate is the share of its baskets in it.",
+            {column: gauge(name) for column, name in columns.items()},
+            is_descending=True,
+        )
+        .override_by_name("Rate", PERCENT)
+        .override_by_name("Expected", PERCENT)
+        .no_value("Nothing has changed.")
+        .span(12)
+        .height(7),
+        graph(
+            "Causes over time",
+            "A line runs for as long as its pattern is a cause.",
+            "percentunit",
+            {"{{schedule}}: {{pattern}}": gauge("rate")},
+        ).span(12),
     ]
 
 
@@ -121,7 +147,12 @@ def flow() -> Panels:
                 "skipped: {{reason}}": rate("panemine_skipped_total", "reason"),
             },
         ),
-        graph("Lag", "Input offsets still to read.", "short", {"lag": "sum(panemine_lag)"}),
+        graph(
+            "Lag",
+            "Input offsets that are unread, or wait for a schedule.",
+            "short",
+            {"lag": "sum(panemine_lag)"},
+        ),
         graph(
             "Dead letters by reason",
             "Each is on the dead-letter topic, with the details in its headers.",
@@ -133,13 +164,25 @@ def flow() -> Panels:
             "Results published, by trigger and status.",
             "cps",
             {"{{trigger}} {{status}}": rate("panemine_results_total", "trigger, status")},
-        ),
+        ).span(6),
+        graph(
+            "How old",
+            "Only time panes give the window an age. A due window waits while a schedule is slow.",
+            "s",
+            {
+                "the last record read": "time() - max(panemine_last_record_timestamp_seconds > 0)",
+                "the window's end": "time() - max(panemine_window_end_timestamp_seconds > 0)",
+                "the oldest due window": "max(panemine_schedule_delay_seconds)",
+            },
+        ).span(6),
         graph(
             "Shards by replica",
             "A standby has none.",
             "none",
             {"{{instance}}": "panemine_shards"},
-        ).decimals(0),
+        )
+        .decimals(0)
+        .span(6),
         graph(
             "Rare events",
             "Counts since each running replica started.",
@@ -147,9 +190,10 @@ def flow() -> Panels:
             {
                 "shard restarts": "sum(panemine_shard_restarts_total)",
                 "bad weights": "sum(panemine_bad_weights_total)",
+                "lost requests": "sum(panemine_lost_requests_total)",
                 "expired keys": "sum(panemine_expired_keys_total)",
             },
-        ),
+        ).span(6),
     ]
 
 
@@ -227,6 +271,7 @@ def build() -> str:
     )
     rows = [
         (Row("Health"), at_a_glance()),
+        (Row("Causes"), causes()),
         (Row("Top patterns: $schedule").repeat("schedule"), top_patterns()),
         (Row("Records in, results out"), flow()),
         (Row("Where the time goes"), phases()),

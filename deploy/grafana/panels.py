@@ -87,7 +87,9 @@ def percentiles(title: str, about: str, histogram: str, by: str = "") -> timeser
     return graph(title, about, "s", lines).show_points(options.VisibilityMode.ALWAYS).point_size(3)
 
 
-def pattern_table(title: str, about: str, columns: dict[str, str]) -> table.Panel:
+def pattern_table(
+    title: str, about: str, columns: dict[str, str], is_descending: bool = False
+) -> table.Panel:
     """A row for each pattern, sorted by the first of `columns`, which map names to expressions."""
     panel = table.Panel().title(title).description(about).datasource(SOURCE)
     names = {}
@@ -96,12 +98,14 @@ def pattern_table(title: str, about: str, columns: dict[str, str]) -> table.Pane
         panel.override_by_name(name, [model.DynamicConfigValue("custom.width", 90)])
         names[f"Value #{ascii_uppercase[position]}"] = name
     first, *rest = names
+    fields = [first, "pattern", *rest, "schedule"]
     organize = {
         "excludeByName": {"Time": True},
-        "indexByName": {field: place for place, field in enumerate([first, "pattern", *rest])},
-        "renameByName": names | {"pattern": "Pattern"},
+        "indexByName": {field: place for place, field in enumerate(fields)},
+        "renameByName": names | {"pattern": "Pattern", "schedule": "Schedule"},
     }
-    steps = {"merge": {}, "organize": organize, "sortBy": {"sort": [{"field": names[first]}]}}
+    order = {"field": names[first], "desc": is_descending}
+    steps = {"merge": {}, "organize": organize, "sortBy": {"sort": [order]}}
     for step, settings in steps.items():
         panel.with_transformation(model.DataTransformerConfig(step, options=settings))
     return panel

@@ -2,6 +2,33 @@
 groups:
   - name: panemine
     rules:
+      - alert: PanemineIncident
+        # For the `causes` schedules whose id starts with "incident": see deploy/incidents.toml.
+        # While a firing name is missing from the result, a new name waits, since it is likely the
+        # same incident in other words. So one incident is one alert.
+        expr: |
+          max by (job, schedule, pattern) (
+            panemine_cause_rate{schedule=~"incident.*"} > 2 * panemine_cause_expected_rate
+            and panemine_cause_baskets >= 10
+          )
+          unless on (job, schedule, pattern) (
+            (
+              panemine_cause_rate
+              unless on (job, schedule, pattern) ALERTS{alertname="PanemineIncident", alertstate="firing"}
+            )
+            and on (job, schedule) (
+              ALERTS{alertname="PanemineIncident", alertstate="firing"}
+              unless on (job, schedule, pattern) panemine_cause_rate
+            )
+          )
+        for: 2m
+        keep_firing_for: 6m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.job }}: {{ $labels.pattern }}: {{ $value | humanizePercentage }} of these fail ({{ $labels.schedule }})."
+          runbook: docs/operations.md#panemineincident
+
       - alert: PanemineNoOwner
         # The look back keeps it firing when every replica is gone, and its series with it.
         expr: |
@@ -14,6 +41,21 @@ groups:
         annotations:
           summary: "{{ $labels.job }}: a shard has no owner, so nothing is mined for it."
           runbook: docs/operations.md#paneminenoowner
+
+      - alert: PanemineInputStopped
+        # The look back outlasts a restart. With lag, or with no owner, other alerts say more.
+        expr: |
+          time() - max by (job) (max_over_time(panemine_last_record_timestamp_seconds[1d]) > 0) > 900
+          and
+          sum by (job) (panemine_lag) == 0
+          and
+          sum by (job) (panemine_shards) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.job }}: no record has arrived for {{ $value | humanizeDuration }}."
+          runbook: docs/operations.md#panemineinputstopped
 
       - alert: PanemineLagGrowing
         # Comparing the least lag of two spans ignores bursts, and a backlog that is draining.
@@ -28,6 +70,15 @@ groups:
         annotations:
           summary: "{{ $labels.job }}: over {{ $value | humanize }} records behind, and falling further back."
           runbook: docs/operations.md#paneminelaggrowing
+
+      - alert: PanemineScheduleBehind
+        expr: max by (job) (panemine_schedule_delay_seconds) > 60
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.job }}: a due window has waited {{ $value | humanizeDuration }} to be mined."
+          runbook: docs/operations.md#panemineschedulebehind
 
       - alert: PanemineResultsStale
         # A worker with no schedule, or with no input, owes no result.
@@ -75,5 +126,5 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.job }}: input is paused at the memory limit."
+          summary: "{{ $labels.job }}: the windows are over the memory limit."
           runbook: docs/operations.md#paneminewindowfull

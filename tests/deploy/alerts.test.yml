@@ -141,5 +141,89 @@ tests:
         exp_alerts:
           - exp_labels: { job: full, severity: critical }
             exp_annotations:
-              summary: "full: input is paused at the memory limit."
+              summary: "full: the windows are over the memory limit."
               runbook: docs/operations.md#paneminewindowfull
+
+  - name: stopped input
+    interval: 1m
+    input_series:
+      - { series: 'panemine_last_record_timestamp_seconds{job="well"}', values: 0+60x30 }
+      - { series: 'panemine_last_record_timestamp_seconds{job="stopped"}', values: 0+60x5 300x25 }
+      - { series: 'panemine_last_record_timestamp_seconds{job="restarted"}', values: 0+60x5 0x25 }
+      - { series: 'panemine_last_record_timestamp_seconds{job="paused"}', values: 0+60x5 300x25 }
+      - { series: 'panemine_last_record_timestamp_seconds{job="new"}', values: 0x30 }
+      - { series: 'panemine_lag{job="well"}', values: 0x30 }
+      - { series: 'panemine_lag{job="stopped"}', values: 0x30 }
+      - { series: 'panemine_lag{job="restarted"}', values: 0x30 }
+      - { series: 'panemine_lag{job="paused"}', values: 500x30 }
+      - { series: 'panemine_lag{job="new"}', values: 0x30 }
+      - { series: 'panemine_shards{job="well"}', values: 1x30 }
+      - { series: 'panemine_shards{job="stopped"}', values: 1x30 }
+      - { series: 'panemine_shards{job="restarted"}', values: 1x30 }
+      - { series: 'panemine_shards{job="paused"}', values: 1x30 }
+      - { series: 'panemine_shards{job="new"}', values: 1x30 }
+    alert_rule_test:
+      - { eval_time: 20m, alertname: PanemineInputStopped }
+      - eval_time: 25m
+        alertname: PanemineInputStopped
+        exp_alerts:
+          - exp_labels: { job: stopped, severity: warning }
+            exp_annotations:
+              summary: "stopped: no record has arrived for 20m 0s."
+              runbook: docs/operations.md#panemineinputstopped
+          - exp_labels: { job: restarted, severity: warning }
+            exp_annotations:
+              summary: "restarted: no record has arrived for 20m 0s."
+              runbook: docs/operations.md#panemineinputstopped
+
+  - name: a schedule that is behind
+    interval: 1m
+    input_series:
+      - { series: 'panemine_schedule_delay_seconds{job="slow"}', values: 77x15 }
+      - { series: 'panemine_schedule_delay_seconds{job="burst"}', values: 0x10 200x4 }
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: PanemineScheduleBehind
+        exp_alerts:
+          - exp_labels: { job: slow, severity: warning }
+            exp_annotations:
+              summary: "slow: a due window has waited 1m 17s to be mined."
+              runbook: docs/operations.md#panemineschedulebehind
+
+  - name: incidents
+    interval: 1m
+    input_series:
+      # For four minutes the result words the first incident otherwise. Later a second one joins it.
+      - { series: 'panemine_cause_rate{job="j", schedule="incident", pattern="a"}', values: 0.3x4 stale _x3 0.3x12 }
+      - { series: 'panemine_cause_expected_rate{job="j", schedule="incident", pattern="a"}', values: 0.01x30 }
+      - { series: 'panemine_cause_baskets{job="j", schedule="incident", pattern="a"}', values: 90x30 }
+      - { series: 'panemine_cause_rate{job="j", schedule="incident", pattern="a + b"}', values: _x5 0.4x3 stale }
+      - { series: 'panemine_cause_expected_rate{job="j", schedule="incident", pattern="a + b"}', values: 0.01x30 }
+      - { series: 'panemine_cause_baskets{job="j", schedule="incident", pattern="a + b"}', values: 80x30 }
+      - { series: 'panemine_cause_rate{job="j", schedule="incident", pattern="c"}', values: _x12 0.5x9 }
+      - { series: 'panemine_cause_expected_rate{job="j", schedule="incident", pattern="c"}', values: 0.01x30 }
+      - { series: 'panemine_cause_baskets{job="j", schedule="incident", pattern="c"}', values: 50x30 }
+      # Too few, and not a detector.
+      - { series: 'panemine_cause_rate{job="j", schedule="incident", pattern="few"}', values: 1x30 }
+      - { series: 'panemine_cause_expected_rate{job="j", schedule="incident", pattern="few"}', values: 0.01x30 }
+      - { series: 'panemine_cause_baskets{job="j", schedule="incident", pattern="few"}', values: 6x30 }
+      - { series: 'panemine_cause_rate{job="j", schedule="trends", pattern="jam"}', values: 0.9x30 }
+      - { series: 'panemine_cause_expected_rate{job="j", schedule="trends", pattern="jam"}', values: 0.1x30 }
+      - { series: 'panemine_cause_baskets{job="j", schedule="trends", pattern="jam"}', values: 90x30 }
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: PanemineIncident
+        exp_alerts:
+          - &first
+            exp_labels: { job: j, schedule: incident, pattern: a, severity: critical }
+            exp_annotations:
+              summary: "j: a: 30% of these fail (incident)."
+              runbook: docs/operations.md#panemineincident
+      - eval_time: 15m
+        alertname: PanemineIncident
+        exp_alerts:
+          - *first
+          - exp_labels: { job: j, schedule: incident, pattern: c, severity: critical }
+            exp_annotations:
+              summary: "j: c: 50% of these fail (incident)."
+              runbook: docs/operations.md#panemineincident

@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from consumer.telemetry.metrics import Metrics
-from miner import Pattern
+from miner import Cause, Pattern
 from tests.deploy.shipped import alerts, doc_table, panel_queries
 from tests.support.tools import ROOT
 
@@ -16,7 +16,8 @@ from tests.support.tools import ROOT
 def catalogue():
     """Each family of ours, by the name under which it is scraped."""
     metrics = Metrics()
-    metrics.top_patterns.show("any", [Pattern(items=("a",), count=1, support=1.0)])
+    rows = [Pattern(("a",), 1, 1.0), Cause(("b",), (), "rising", 2, 1, 0.5, 0.1)]
+    metrics.top_patterns.show("any", rows)
     families = text_string_to_metric_families(generate_latest(metrics.registry).decode())
     return {
         family.name + "_total" * (family.type == "counter"): family
@@ -64,7 +65,7 @@ def test_the_docs_list_every_fixed_label_value():
         [name, label, ", ".join(values)]
         for name, family in catalogue().items()
         for label, values in label_values(family).items()
-        if "top_pattern" not in name
+        if "pattern" not in label_values(family)
     ]
 
 

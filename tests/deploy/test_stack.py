@@ -101,7 +101,7 @@ def test_every_query_of_every_panel_returns_data(stack, tmp_path):
         )
     for title in ("Baskets", "Items and windows", "Memory"):
         assert prometheus.values(first_query[title])[0] > 0, title
-    assert prometheus.values("max(panemine_schedules)") == [2]
+    assert prometheus.values("max(panemine_schedules)") == [3]
 
     wait_for(lambda: prometheus.values('ALERTS{alertname="PanemineDeadLetters"}'))
     (group,) = prometheus.ask("rules")["groups"]
