@@ -70,7 +70,7 @@ pane_baskets = 1250
 [[schedule]]
 id = "errors"
 every_panes = 1
-query = { kind = "causes", target_where = "status = 'error'", recent_panes = 4, examples = 2 }
+query = { kind = "causes", target_where = "status = 'ERROR'", recent_panes = 4, examples = 2 }
 
 [[schedule]]
 id = "slow"
@@ -102,7 +102,7 @@ SCENARIOS: dict[ScenarioName, Scenario] = {
             "slow": Listing("why more take over a second", "yellow"),
         },
         (
-            "panemine request --kind causes --target status=error --examples 1",
+            "panemine request --kind causes --target status=ERROR --examples 1",
             "panemine watch --id errors",
         ),
     ),

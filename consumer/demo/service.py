@@ -72,7 +72,7 @@ class Service:
         duration = chance.lognormvariate(4.5, 0.9)
         if incident and incident.culprit <= {*items} and chance.random() < CHANCE_IN_AN_INCIDENT:
             fails, duration = fails or not incident.is_slow, duration + 1500 * incident.is_slow
-        return [*items, f"status={'error' if fails else 'ok'}", f"duration_ms={duration:.0f}"]
+        return [*items, f"status={'ERROR' if fails else 'OK'}", f"duration_ms={duration:.0f}"]
 
 
 def incident_at(seconds: float) -> Incident | None:

@@ -5,16 +5,11 @@ import shlex
 import time
 import tomllib
 from collections import defaultdict
-from dataclasses import replace
 
-import numpy as np
 import pytest
 import yaml
 
 import miner
-from consumer.batches.batch import Batch
-from consumer.batches.texts import Texts
-from consumer.decoding.encoder import Encoder
 from consumer.demo.service import INCIDENTS, Service
 from consumer.settings import load_settings
 from consumer.telemetry.top_patterns import TopPatterns
@@ -74,13 +69,26 @@ def test_the_alert_keeps_one_name_through_half_an_hour(incident, schedule, tmp_p
     assert "SUCCESS" in output_of(tool("promtool"), "test", "rules", file)
 
 
+def as_span(request, end_ms):
+    """In OTLP's JSON, with the status unset unless it failed, as tracers leave it."""
+    fields = dict(item.split("=") for item in request)
+    span = {
+        "traceId": fields.pop("trace_id"),
+        "name": "GET",
+        "startTimeUnixNano": str((end_ms - int(fields.pop("duration_ms"))) * 10**6),
+        "endTimeUnixNano": str(end_ms * 10**6),
+        "status": {"code": 2} if fields.pop("status") == "ERROR" else {},
+    }
+    attributes = [{"key": key, "value": {"stringValue": text}} for key, text in fields.items()]
+    return {"resource": {"attributes": attributes}, "scopeSpans": [{"spans": [span]}]}
+
+
 def send_spans(deployment, service, incident, start, seconds):
-    """Spans over so many seconds of event time, in OTLP's own encoding."""
-    encoder = Encoder(load_settings(SETTINGS).input, deployment.input)
-    requests = service.requests(10 * seconds, incident)
-    batch = Batch.of(Texts.of(miner.pack(requests).baskets))
-    batch = replace(batch, times=1000 * start + 100 * np.arange(len(batch)))
-    deployment.send(encoder.on_the_wire(encoder.as_json(batch)))
+    """A message of ten spans for each second of event time."""
+    deployment.send(
+        {"resourceSpans": [as_span(each, 1000 * second) for each in service.requests(10, incident)]}
+        for second in range(start, start + seconds)
+    )
 
 
 @pytest.mark.slow

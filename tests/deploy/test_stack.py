@@ -11,7 +11,7 @@ import pytest
 from confluent_kafka import Producer
 
 from tests.deploy.prometheus import Prometheus
-from tests.deploy.shipped import DEPLOY, alerts, dashboard, doc_example, panel_queries, read_yaml
+from tests.deploy.shipped import DEPLOY, alerts, dashboard, panel_queries, read_yaml
 from tests.support.processes import PANEMINE, Process, WorkerProcess, wait_for
 from tests.support.tools import output_of, tool
 
@@ -83,7 +83,7 @@ def test_every_query_of_every_panel_returns_data(stack, tmp_path):
     assert variables == {"job": "shop", "schedule": "most-common|most-valuable"}
 
     stack.send(b"{not a basket")
-    request = doc_example("deploy.md", "docker compose run --rm shop").split()
+    request = ["request", "--kind", "rules", "--min-support", "0.02", "--top-k", "5"]
     assert "lift" in output_of(PANEMINE, *request, env=os.environ | stack.env).lower()
     # Count panes reach no event time. The incident guide's test has time panes.
     queries = [(t, filled(q, variables)) for t, q in panel_queries() if "window_end" not in q]
