@@ -129,16 +129,17 @@ class BasketFiles:
                 if text.format == "jsonl"
                 else json_documents(file, text.pieces, in_array=text.format == "array")
             )
-            return self._records.batches(file, values, in_array=text.format == "array")
+            return self._records.batches(file, file.ahead(values), in_array=text.format == "array")
         has_columns = options.needs_columns or file.binary == "parquet"
         if not has_columns and (self._settings.where or self._settings.where_not):
             omissions.note("unused filter", NOT_APPLIED.format(file.name))
         if text.format == "dat":
-            return dat_batches(file, file.lines(text.pieces), bool(options.format), omissions)
+            blocks = file.lines(text.pieces)
+            return file.ahead(dat_batches(file, blocks, bool(options.format), omissions))
         table = open_table(file, options.delimiter, options.sheet, text.pieces)
         if has_columns:
             return ColumnReader(table, options, self._settings, omissions).batches()
-        return row_batches(table, options, omissions)
+        return file.ahead(row_batches(table, options, omissions))
 
     def _note_lookalikes(self, file: File, first: Batch) -> None:
         baskets = first.baskets[first.sound][:SAMPLE_BASKETS]

@@ -9,13 +9,15 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypeVar
 
 from consumer.errors import BadSettings, Failure
 
 Binary = Literal["parquet", "excel"]
+Part = TypeVar("Part")
 
 STANDARD_INPUT = Path("-")
 GZIP_MAGIC = b"\x1f\x8b"
@@ -125,6 +127,17 @@ class File:
                 raise self.fault(_line_after(last), f"longer than {LONGEST_LINE:,} characters")
         if unfinished:
             yield Block(_line_after(last), _without_marks(unfinished + "\n"))
+
+    def ahead(self, parts: Iterator[Part]) -> Iterator[Part]:
+        """The same parts of this file, each made on another thread while the last is in use."""
+        if self.is_pipe:  # a thread that waits for it couldn't be interrupted
+            yield from parts
+            return
+        thread = self._open.enter_context(ThreadPoolExecutor(1))
+        coming = thread.submit(next, parts, None)
+        while (part := coming.result()) is not None:
+            coming = thread.submit(next, parts, None)
+            yield part
 
     def _read(self) -> bytes:
         if self._size:

@@ -48,7 +48,7 @@ class ColumnReader:
     def batches(self) -> Iterator[Batch]:
         plan, columns = self._plan, None
         has_rows = False
-        for frame in self._table.columns(plan.header, plan.places):
+        for frame in self._file.ahead(self._table.columns(plan.header, plan.places)):
             has_rows = has_rows or any(column.count() for column in frame.drop(LINE))
             try:
                 given = plan.asked.items if plan.asked.are_items else ()

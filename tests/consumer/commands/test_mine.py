@@ -239,3 +239,14 @@ def test_every_window_goes_to_the_output(data, tmp_path):
         for pattern in result["patterns"]
     ]
     assert "would overwrite" in panemine("mine", tmp_path / "pairs.csv", *windows).refusal(2)
+
+
+def test_panes_start_where_they_are_told_to(tmp_path):
+    (tmp_path / "a.csv").write_text("at,skus\n2024-05-05 23:30,a\n2024-05-06 00:30,b\n")
+    outcome = panemine(
+        *("mine", tmp_path / "a.csv", "--time-column", "at", "--item-separator", "|", *BEST),
+        *("--panes", 1, "--pane-seconds", 7 * 86_400, "--pane-origin", "2024-01-01", "--json"),
+        *("--time-zone", "Europe/Paris"),
+    )
+    starts = [result["window"]["start"] for result in outcome.results()]
+    assert starts == ["2024-04-28T22:00:00Z", "2024-05-05T22:00:00Z"]
