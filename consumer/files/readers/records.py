@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from consumer.batches.batch import Batch
 from consumer.batches.outcomes import SKIPPED, Outcome
-from consumer.decoding.decoder import SAMPLE_RECORDS, Decoder
+from consumer.decoding.decoder import SAMPLE_MESSAGES, Decoder
 from consumer.errors import BadSettings
 from consumer.files.omissions import Omissions
 from consumer.files.options import ReadOptions
@@ -66,7 +66,7 @@ class RecordReader:
 
     def _batch(self, file: File, lines: list[int], values: list[bytes]) -> Batch:
         if self._paths_found is None:
-            sample = self._decoder.sample(values[:SAMPLE_RECORDS])
+            sample = self._decoder.sample(values[:SAMPLE_MESSAGES])
             self._paths_found = sample.paths
             if sample.merging:
                 raise file.fault(0, sample.merging)
