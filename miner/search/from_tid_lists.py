@@ -28,6 +28,7 @@ from miner.search.state import (
 
 # Scanning the counts is this many times quicker, for each, than finding them through the rows.
 _SCAN_ADVANTAGE = 12
+_FEW_ROWS = 64
 
 
 @inlined
@@ -120,6 +121,8 @@ def _index(root: Root, walker: Walker, child: Record, rows: Array, kept: int) ->
         tids += candidate.count
     listed = walker.candidates[child.first : child.end]
     pairs = width * (len(listed) - width / 2)
+    if goal.is_closed and kept <= _FEW_ROWS:
+        pairs = 0  # few rows have few closures, and vectors rule out the other branches at once
     with_vectors = prefers_vectors(pairs, len(listed), blocks, tids, len(rows) / kept)
     sort_candidates(candidates, with_vectors and goal.order == BY_COUNT)
     child.blocks = blocks if with_vectors else 0
