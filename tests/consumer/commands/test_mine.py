@@ -250,3 +250,35 @@ def test_panes_start_where_they_are_told_to(tmp_path):
     )
     starts = [result["window"]["start"] for result in outcome.results()]
     assert starts == ["2024-04-28T22:00:00Z", "2024-05-05T22:00:00Z"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "--kind rules --min-count 3",
+        "--kind closed --top-k 3 --examples 2",
+        "--kind contrast --target a --min-count 2",
+        "--kind causes --target a",
+        "--kind partners --per-item 1",
+        "--kind complete --basket a",
+    ],
+)
+def test_every_kind_can_be_written_as_a_table(tmp_path, query):
+    (tmp_path / "a.dat").write_text("a b\n" * 30 + "b c\n" * 15 + "c d\n" * 90 + "a d\n" * 2)
+    (tmp_path / "stock.csv").write_text("item,name\nb,=Bread\n")
+    command = ("mine", tmp_path / "a.dat", *query.split(), "--catalog", tmp_path / "stock.csv")
+    [result] = panemine(*command, "--json", "--output", tmp_path / "a.parquet").results()
+    assert pl.read_parquet(tmp_path / "a.parquet").to_dicts() == result["patterns"] != []
+    told = panemine(*command, "--output", tmp_path / "a.csv").err
+    assert told.startswith(f"Wrote {result['total']} row")
+    header, *rows = csv.reader((tmp_path / "a.csv").read_text().splitlines())
+    assert (header, len(rows)) == (list(result["patterns"][0]), result["total"])
+    assert not any(cell.startswith("=") for row in rows for cell in row)
+
+
+def test_an_order_in_a_file_counts_as_it_last_was(tmp_path):
+    (tmp_path / "a.toml").write_text('[input]\nid = "n"\ndelete_where = "gone = true"\n')
+    orders = [{"n": 1, "items": ["a"]}, {"n": 2, "items": ["b"]}, {"n": 1, "items": ["c"]}]
+    (tmp_path / "a.json").write_text(json.dumps([*orders, {"n": 2, "gone": True}]))
+    outcome = panemine("mine", tmp_path / "a.json", "-c", tmp_path / "a.toml", *BEST, "--json")
+    assert outcome.counts() == {("c",): 1}
