@@ -1,6 +1,7 @@
 """The command line of the mining benchmarks."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
@@ -9,7 +10,7 @@ import cyclopts
 import miner
 from benchmarks import datasets
 from benchmarks.mining import costs, races, standing
-from benchmarks.mining.cases import GROUPS, Stream, all_streams, top_k_case
+from benchmarks.mining.cases import GROUPS, Case, Stream, all_streams, top_k_case
 from benchmarks.mining.report import RACE_HEADER, Report, race_row
 from benchmarks.timing import markdown_table
 
@@ -79,6 +80,13 @@ def _races(section: Section, stream: Stream, windows: int) -> Iterator[races.Rac
     if section in (GROUPS[:2] if stream.large else GROUPS):
         for case in stream.cases(section):
             yield races.against_pyfim(stream, case, windows)
+        if section == "closed" and stream.name == "online-retail":
+            # Among the first invoices, several share hundreds of items.
+            wide = replace(
+                stream, name="online-retail, first 500", load=lambda: stream.baskets[:500]
+            )
+            case = Case(section, "count 2", {"kind": section, "min_count": 2})
+            yield races.against_pyfim(wide, case, windows)
     elif section == "threads":
         for kind in ("weighted", "closed"):
             case = stream.threshold_case(kind, "low" if stream.large else "lowest")

@@ -49,6 +49,8 @@ class Pyfim:
             self.least = math.ceil(self.threshold / heaviest)
         elif "top_k" in self.fields:
             self.least = self.top_k_count
+        elif "min_count" in self.fields:
+            self.least = self.fields["min_count"]
         else:
             self.least = least_count(self.fields["min_support"], self.size)
 

@@ -56,17 +56,25 @@ def inlined(function: Function) -> Function:
 
 
 @cache
+def _source(file: Path) -> tuple[bytes, list[Path]]:
+    """A file's own digest, and the files of this project that it imports."""
+    source = file.read_bytes() if file.is_file() else b""
+    modules = _IMPORT.findall(source.decode())
+    imports = [_ROOT / f"{module.replace('.', '/')}.py" for module in modules]
+    return hashlib.sha256(source).digest(), imports
+
+
+@cache
 def _source_digest(file: Path) -> str:
     """Changes with the file and all that it imports; numba's own stamp would miss a callee."""
     files, unread = set[Path](), [file]
     while unread:
-        if (path := unread.pop()) not in files and path.is_file():
+        if (path := unread.pop()) not in files:
             files.add(path)
-            modules = _IMPORT.findall(path.read_text("utf-8"))
-            unread += [_ROOT / f"{module.replace('.', '/')}.py" for module in modules]
+            unread += _source(path)[1]
     digest = hashlib.sha256(repr((numba.__version__, numba.config.BOUNDSCHECK)).encode())
     for path in sorted(files):
-        digest.update(path.read_bytes())
+        digest.update(_source(path)[0])
     return digest.hexdigest()[:16]
 
 
