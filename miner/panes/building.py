@@ -8,7 +8,8 @@ import numpy as np
 from miner.jit.compiling import Array, kernel
 from miner.panes.amounts import LIMBS, Amounts, add_rows
 from miner.panes.factors import split_amounts
-from miner.panes.numbering import END_OF_BASKET, Numbered, numbered
+from miner.panes.names import NO_NUMBER
+from miner.panes.numbering import Numbered, numbered
 from miner.panes.ordering import Ordered, ordered
 from miner.panes.paths import PATH, lengths_of, share_prefixes, spell_out
 
@@ -46,14 +47,14 @@ def from_lines(lines: bytes | bytearray) -> Parts:
 
 
 def from_parts(trees: Sequence[Parts]) -> Parts:
-    """The baskets and amounts of all the trees. A path of no baskets adds only its amounts."""
+    """The baskets and amounts of all the trees."""
     names, numbers = numbered_together([tree.names for tree in trees])
     spelt = [tree.spelt_out(own) for tree, own in zip(trees, numbers, strict=True)]
     items, lengths = (np.concatenate(column) for column in zip(*spelt, strict=True))
     repeats = np.concatenate([tree.paths["baskets"] for tree in trees])
     mentions, limbs = _NOTHING, None
     if any(tree.amounts is not None for tree in trees):
-        mentions = np.insert(items, lengths.cumsum(dtype=np.int64), END_OF_BASKET)
+        mentions = np.insert(items, lengths.cumsum(dtype=np.int64), NO_NUMBER)
         columns = zip(trees, spelt, strict=True)
         limbs = np.concatenate([(t.amounts or Amounts(len(s[0]), [])).limbs() for t, s in columns])
     baskets = ordered(items, lengths, np.zeros(len(names.counts), np.int64), repeats)
@@ -114,7 +115,7 @@ def _locate(
     for basket in range(len(lengths)):
         for place in range(lengths[basket]):
             place_of[items[starts[basket] + place]] = firsts[basket] + place
-        while mentions[at] != END_OF_BASKET:
+        while mentions[at] != NO_NUMBER:
             places[at - basket] = place_of[ranks[mentions[at]]]
             at += 1
         at += 1

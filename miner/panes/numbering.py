@@ -4,14 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from miner.jit.compiling import Array, inlined, kernel
+from miner.jit.compiling import Array, kernel
 from miner.panes.baskets import NEWLINE, TAB
-from miner.panes.names import PADDING, SEED, copy_name, key_and_size, mixed, same_long_name
+from miner.panes.names import NO_NUMBER, PADDING, NameTable, padded
 
-_FIRST_NAMES = 1 << 13
+_FIRST_NAMES = 20_000
 _PADDING_BYTES = len(PADDING)
-_START, _SIZE, _KEY, _LAST_BASKET = range(4)  # the columns of a row of `names`
-_NOTHING = np.zeros(0, np.uint32)
 
 
 class Numbered(NamedTuple):
@@ -20,40 +18,31 @@ class Numbered(NamedTuple):
     items: Array  # without repeats
     lengths: Array
     counts: Array  # of each item
-    mentions: (
-        Array  # if asked for: the items again, with repeats, and the largest uint32 for a newline
-    )
-    text: Array
-    names: Array  # where each item's name is in the text
+    mentions: Array  # if asked for: the items with their repeats, and NO_NUMBER after each basket
+    table: NameTable
 
     def packed_names(self, order: Array) -> bytes:
-        packed = np.empty(len(self.text), np.uint8)
-        return packed[: _copy_names(self.text, self.names, order, packed)].tobytes()
-
-
-END_OF_BASKET = 2**32 - 1
+        return self.table.packed(order, len(self.table.text))
 
 
 def numbered(lines: bytes | bytearray, with_mentions: bool = False) -> Numbered:
     """Raises ValueError unless each line is a packed basket that is not empty."""
-    text = np.frombuffer(b"".join((lines, PADDING)), np.uint8)
+    text = padded(lines)
     baskets, total = _count(text)
     if baskets < 0:
         raise ValueError("each line must be a packed basket that is not empty")
-    items, lengths = np.empty(total, np.uint32), np.empty(baskets, np.uint32)
-    mentions = np.empty(total + baskets, np.uint32) if with_mentions else _NOTHING
-    names, counts = np.empty((total, 4), np.int64), np.empty(total, np.int64)
-    room, progress = min(total, _FIRST_NAMES), np.zeros(5, np.int64)
-    while True:
-        slots = np.zeros(2 << room.bit_length(), np.uint32)
-        if _read(text, SEED, slots, names, counts, items, lengths, mentions, progress):
-            break
-        # Expect new names to go on coming at the same rate.
-        room = min(
-            total, max(2 * len(slots), len(slots) // 2 * len(text) // (2 * int(progress[0])))
-        )
-    _, _, distinct, size, _ = progress.tolist()
-    return Numbered(items[:size], lengths, counts[:distinct], mentions, text, names)
+    mentions = np.empty(total + baskets, np.uint32)
+    table = NameTable.with_room(min(total, _FIRST_NAMES), len(lines))
+    distinct, done, at = table.read(0, text, mentions, may_add=True, in_lines=True)
+    while done < len(mentions):  # expect new names to go on coming at the same rate
+        room = min(total, 2 * distinct * len(mentions) // done)
+        table = table.grown(distinct, room, len(lines))
+        distinct, more, size = table.read(distinct, text[at:], mentions[done:], True, True)
+        done, at = done + more, at + size
+    items = np.empty_like(mentions) if with_mentions else mentions
+    lengths, counts = np.empty(baskets, np.uint32), np.zeros(distinct, np.int64)
+    size = _drop_repeats(mentions, np.zeros(distinct, np.uint32), items, lengths, counts)
+    return Numbered(items[:size], lengths, counts, mentions[: len(mentions) * with_mentions], table)
 
 
 @kernel
@@ -71,87 +60,22 @@ def _count(text: Array) -> tuple[int, int]:
             is_fault = (is_newline & (not after_tab)) | (is_tab & (after_tab | after_newline))
             new_lines, new_tabs = np.uint8(new_lines + is_newline), np.uint8(new_tabs + is_tab)
             new_faults = np.uint8(new_faults | is_fault)
-        lines, tabs, faults = lines + new_lines, tabs + new_tabs, faults + new_faults
+        lines, tabs, faults = lines + int(new_lines), tabs + int(new_tabs), faults + int(new_faults)
     is_whole = text[0] != TAB and text[0] != NEWLINE and text[end - 1] == NEWLINE
     return lines if is_whole and not faults else -1, tabs
 
 
 @kernel
-def _read(
-    text: Array,
-    seed: int,
-    slots: Array,
-    names: Array,
-    counts: Array,
-    items: Array,
-    lengths: Array,
-    mentions: Array,
-    progress: Array,
-) -> bool:
-    """Returns False when half the `slots` are used. Called again with more, it goes on from there.
-
-    A slot holds an item's number plus one.
-    """
-    at, basket, distinct, total, mentioned = progress
-    for item in range(distinct):
-        place = mixed(names[item, _KEY] ^ seed) & (len(slots) - 1)
-        while slots[place]:
-            place = (place + 1) & (len(slots) - 1)
-        slots[place] = item + 1
-    while basket < len(lengths) and 2 * distinct < len(slots):
-        key, size = key_and_size(text, at, seed)
-        place = _find_slot(text, at, size, key, mixed(key ^ seed), slots, names)
-        item = slots[place] - 1
-        if item < 0:
-            item, distinct = distinct, distinct + 1
-            slots[place], counts[item] = distinct, 0
-            names[item, _START], names[item, _SIZE] = at, size
-            names[item, _KEY], names[item, _LAST_BASKET] = key, -1
-        if names[item, _LAST_BASKET] != basket:
-            names[item, _LAST_BASKET] = basket
-            counts[item] += 1
-            items[total] = item
-            total += 1
-        if len(mentions):
-            mentions[mentioned], mentions[mentioned + 1] = item, END_OF_BASKET
-            mentioned += 1 + (text[at + size + 1] == NEWLINE)
-        at += size + 1
-        if text[at] == NEWLINE:
-            lengths[basket] = total
-            at, basket = at + 1, basket + 1
-    progress[0], progress[1], progress[2] = at, basket, distinct
-    progress[3], progress[4] = total, mentioned
-    if basket < len(lengths):
-        return False
-    for later in range(basket - 1, 0, -1):
-        lengths[later] -= lengths[later - 1]
-    return True
-
-
-@inlined
-def _find_slot(
-    text: Array, at: int, size: int, key: int, place: int, slots: Array, names: Array
+def _drop_repeats(
+    mentions: Array, last_baskets: Array, items: Array, lengths: Array, counts: Array
 ) -> int:
-    """The slot that holds this name, or the empty one where it belongs."""
-    place &= len(slots) - 1
-    while slots[place]:
-        item = slots[place] - 1
-        if names[item, _KEY] == key and (
-            key >= 0
-            or (
-                names[item, _SIZE] == size
-                and same_long_name(text, at, text, names[item, _START], size)
-            )
-        ):
-            break
-        place = (place + 1) & (len(slots) - 1)
-    return place
-
-
-@kernel
-def _copy_names(text: Array, names: Array, order: Array, packed: Array) -> int:
-    size = 0
-    for item in order:
-        copy_name(text, names[item, _START], names[item, _SIZE], packed, size)
-        size += names[item, _SIZE] + 1
+    """`items` may be `mentions` itself. Returns how many were kept."""
+    basket, start, size = 0, 0, 0
+    for item in mentions:
+        if item == NO_NUMBER:
+            lengths[basket], basket, start = size - start, basket + 1, size
+        elif last_baskets[item] != basket + 1:
+            last_baskets[item], items[size] = basket + 1, item
+            counts[item] += 1
+            size += 1
     return size
