@@ -96,7 +96,7 @@ class Vocabulary:
 @kernel
 def _spell(table: NameTable, numbers: Array, letters: Array, starts: Array, lengths: Array) -> None:
     """Write each name's bytes, undoing JSON's escapes, which only ASCII has."""
-    text, size = table.text, 0
+    text, size = table.text, 1  # the sort reads the letter before an empty name
     for place in range(len(numbers)):
         at, first = table.starts[numbers[place]], size
         while text[at] != TAB:
