@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-BENCHMARKS = ("incidents", "mining", "papers", "reading", "retail", "worker")
+BENCHMARKS = ("decoding", "incidents", "mining", "papers", "reading", "retail", "worker")
 
 chosen, arguments = sys.argv[1:2], sys.argv[2:]
 if not set(chosen) <= set(BENCHMARKS):

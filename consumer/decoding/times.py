@@ -2,10 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from consumer.settings.input import TimeUnit
@@ -40,7 +38,7 @@ class TimeReader:
             milliseconds = self._from_text(str(value)) if self._format else self._from_number(value)
         elif type(value) is float and math.isfinite(value):
             milliseconds = self._from_number(Decimal(repr(value)))  # as typed: 1.001 s is 1,001 ms
-        elif isinstance(value, datetime):  # Avro's logical types
+        elif isinstance(value, datetime):  # a table's cells have types
             milliseconds = self._from_moment(value)
         elif isinstance(value, date):
             milliseconds = self._from_moment(datetime.combine(value, time()))
@@ -52,20 +50,6 @@ class TimeReader:
             hint = f": check {self._options}unit" if self._units_in_a_second else ""
             raise ValueError(f"the time {value!s:.40} is outside the years 1970 to 9999{hint}")
         return milliseconds
-
-    def read_plain(self, values: Sequence[Any]) -> list[int] | None:
-        """`read` for a whole batch, if all are whole numbers or all ISO 8601 with an offset."""
-        if self._format or not values:
-            return None
-        if (units := self._units_in_a_second) and set(map(type, values)) == {int}:
-            times = [value * 1000 // units for value in values]
-        else:
-            try:
-                moments = map(datetime.fromisoformat, values)
-                times = [(moment - EPOCH) // MILLISECOND for moment in moments]
-            except (TypeError, ValueError):
-                return None
-        return times if min(times) >= 0 and max(times) <= LATEST_MS else None
 
     def write(self, milliseconds: int) -> str | int | float:
         """A value that `read` takes for this time, as closely as the format allows."""

@@ -24,7 +24,7 @@ from consumer.decoding.tokens import (
 )
 from miner.jit.compiling import Array, inlined, kernel
 
-# Where a record's parts are. `RECORD` has the token of each, or 0, and of two more attributes.
+# Where a record's parts are. `RECORD` has the token of each, or 0, and of the attributes above it.
 PATHS = {
     "attributes": "attributes",
     "name": "name",

@@ -46,3 +46,29 @@ def test_coverage_counts_live_weights(deploy, kafka, monkeypatch):
     outcome = site.run("check")
     assert "covering 1 of the 2 seen. The rest are left out, most often jam" in outcome.out
     assert outcome.status == 0
+
+
+def test_settings_that_the_stored_window_refuses_fail(deploy):
+    site = deploy(window={"pane_baskets": 1})
+    site.send([["tea"]])
+    with site.running():
+        site.answer_at(1, "--kind", "closed", "--top-k", 1)
+    assert site.run("check").status == 0
+    site.configure(window={"pane_baskets": 2})
+    assert "window.pane_baskets was 1 and is now 2" in site.run("check").refusal(1)
+
+
+def test_a_field_that_never_matches_and_a_merged_batch_are_noted(deploy):
+    site = deploy(input={"fields": ["$[*].host", "$[*].stauts"]})
+    site.send([[{"host": "a", "status": 200}] * 2])
+    shown = " ".join(site.run("check").out.split())
+    assert "no record has fields $[*].stauts. The fields found are: $[*].host, $[*].status" in shown
+    assert 'set input.records = "$[*]"' in shown
+
+
+def test_each_record_of_a_message_is_shown_alone(deploy):
+    site = deploy(input={"records": "$[*]", "id": "id"})
+    site.send([[{"id": 1, "items": ["tea"]}, {"id": 2, "items": []}]])
+    shown = " ".join(site.run("check").out.split())
+    assert '0@0 {"id":1,"items":["tea"]} -> basket record 1: tea' in shown
+    assert '0@0 {"id":2,"items":[]} -> deletion record 2' in shown

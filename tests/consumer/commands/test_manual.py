@@ -8,14 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from consumer.reading.decoder import Decoder
+from consumer.decoding.decoder import Decoder
 from consumer.settings import load_settings
-from miner import unpack
 from tests.support.commands import panemine, running_worker
+from tests.support.decoding import outcomes
 from tests.support.manual import console_session, topic_shapes, without_times
 from tests.support.processes import wait_for
 from tests.support.registry import AVRO_ID, JSON_ID, Registry
 
+WORDS = {"deletion": "deletion", "empty": "skipped: empty", "filtered": "skipped: filtered"}
 SHAPES = topic_shapes()
 each_shape = pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.name)
 
@@ -39,7 +40,7 @@ def settings_of(shape, registry):
 
 
 def test_every_shape_in_the_manual_is_found():
-    assert len(SHAPES) == 9
+    assert len(SHAPES) == 8
 
 
 @each_shape
@@ -47,9 +48,10 @@ def test_each_record_gives_what_the_manual_says(shape, registry, tmp_path):
     config = tmp_path / "shop.toml"
     config.write_text('name = "shop"\ntopics.input = "orders"\n' + settings_of(shape, registry))
     decoded = Decoder(load_settings(config).input, "orders").decode(on_the_wire(shape, registry))
-    found = [", ".join(sorted(set(unpack(basket)))) or "unreadable" for basket in decoded.baskets]
-    for place, reason in decoded.skipped.items():
-        found[place] = f"skipped: {reason}"
+    found = [
+        ", ".join(outcome) if isinstance(outcome, list) else WORDS.get(outcome, "unreadable")
+        for outcome in outcomes(decoded)
+    ]
     assert found == shape.outcomes
 
 
@@ -58,7 +60,9 @@ def test_each_shape_through_kafka_and_a_worker(shape, registry, deploy):
     baskets = [text for text in shape.outcomes if not text.startswith(("skipped", "unreadable"))]
     if "basket_id" in shape.settings:
         baskets = ["basil, pasta"]  # the second order is still open
-    window = {"panes": len(baskets), "pane_baskets": 1}
+    if "delete_where" in shape.settings:
+        baskets = ["nut"]  # the first order as it was updated, and the second is deleted
+    window = {"panes": len(shape.outcomes), "pane_baskets": 1}
     site = deploy(window=window, **tomllib.loads(settings_of(shape, registry)))
     site.send([*on_the_wire(shape, registry), None])
     expected = Counter(
@@ -102,11 +106,6 @@ def play(page, names=None):
                     worker.close()
                 outcome = panemine(*words, merged=True)
                 assert (without_times(outcome.out), outcome.status) == (without_times(shown), 0)
-
-
-def test_the_input_pages_commands(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    play("input.md")
 
 
 def test_the_commands_page(deploy, kafka, tmp_path, monkeypatch):

@@ -1,1 +1,0 @@
-"""From records and files, as users have them, to baskets."""

@@ -1,3 +1,0 @@
-from consumer.decoding.times import EPOCH, LATEST_MS, TimeReader
-
-__all__ = ["EPOCH", "LATEST_MS", "TimeReader"]
