@@ -1,11 +1,12 @@
 """Avro, through Schema Registry. Each schema becomes a program for `avro_kernel`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import fastavro
 import numpy as np
 import orjson
+from confluent_kafka.schema_registry import Schema
 from confluent_kafka.schema_registry.avro import AvroSerializer
 
 from consumer.batches.texts import Texts
@@ -17,7 +18,6 @@ from consumer.decoding.formats.registry import (
     NEWEST_OF_TOPIC,
     Registry,
     RegistryFormat,
-    Schema,
     Serializer,
 )
 from consumer.decoding.formats.transcoding import Output, Transcoder
@@ -71,7 +71,7 @@ class Avro(RegistryFormat[int]):
         return entry
 
     def serializer(self) -> Serializer:
-        return AvroSerializer(self.registry.client, conf=NEWEST_OF_TOPIC)
+        return cast(Serializer, AvroSerializer(self.registry.client, conf=NEWEST_OF_TOPIC))
 
     def convert(self, values: Texts, headers: Headers) -> Iterator[Converted]:
         bodies, choices, readers, unknown = self.unframed(values, headers)

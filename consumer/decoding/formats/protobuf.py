@@ -2,22 +2,17 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import orjson
+from google.protobuf import json_format, message_factory
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
+from google.protobuf.descriptor_pool import DescriptorPool
+from google.protobuf.message import DecodeError, Message
 
 from consumer.batches.texts import Texts
 from consumer.decoding.formats.base import Converted, Format, Headers, one_by_one
 from consumer.errors import BadSettings
-
-try:
-    from google.protobuf import json_format, message_factory
-    from google.protobuf.descriptor_pb2 import FileDescriptorSet
-    from google.protobuf.descriptor_pool import DescriptorPool
-    from google.protobuf.message import DecodeError, Message
-except ImportError:
-    raise BadSettings(
-        "input.format needs the Protobuf library: pip install 'panemine[protobuf]'"
-    ) from None
 
 
 class Protobuf(Format):
@@ -62,7 +57,7 @@ def as_json(message_type: type[Message], body: bytes) -> bytes:
             message_type.FromString(body),
             always_print_fields_with_no_presence=True,
             preserving_proto_field_name=True,
-            descriptor_pool=message_type.DESCRIPTOR.file.pool,
+            descriptor_pool=cast(DescriptorPool, message_type.DESCRIPTOR.file.pool),
         )
         return orjson.dumps(fields)
     except (DecodeError, json_format.Error, TypeError, ValueError, RecursionError) as error:

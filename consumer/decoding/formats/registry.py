@@ -2,11 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 from uuid import UUID
 
 import numpy as np
 import orjson
+from confluent_kafka.schema_registry import (
+    Schema,
+    SchemaRegistryClient,
+    topic_subject_name_strategy,
+)
+from confluent_kafka.schema_registry.error import SchemaRegistryError
+from confluent_kafka.serialization import MessageField, SerializationContext
 
 from consumer.batches.texts import Texts
 from consumer.decoding.formats.base import Converted, Format, Headers
@@ -14,19 +21,6 @@ from consumer.errors import BadSettings, Failure, Outage
 from consumer.secrets import redact
 from consumer.settings.input import InputSettings
 from miner.jit.compiling import Array
-
-try:
-    from confluent_kafka.schema_registry import (
-        Schema,
-        SchemaRegistryClient,
-        topic_subject_name_strategy,
-    )
-    from confluent_kafka.schema_registry.error import SchemaRegistryError
-    from confluent_kafka.serialization import MessageField, SerializationContext
-except ImportError:
-    raise BadSettings(
-        "input.format needs the Schema Registry client: pip install 'panemine[registry]'"
-    ) from None
 
 Reader = TypeVar("Reader")
 Serializer = Callable[[Any, SerializationContext], bytes | None]
@@ -182,7 +176,7 @@ class JsonSchema(RegistryFormat[None]):
     def serializer(self) -> Serializer:
         from confluent_kafka.schema_registry.json_schema import JSONSerializer
 
-        return JSONSerializer(None, self.registry.client, conf=NEWEST_OF_TOPIC)
+        return cast(Serializer, JSONSerializer(None, self.registry.client, conf=NEWEST_OF_TOPIC))
 
     def convert(self, values: Texts, headers: Headers) -> Iterator[Converted]:
         framed = self.unframed(values, headers)

@@ -7,18 +7,16 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 import orjson
-
-from consumer.batches.texts import Texts
-from consumer.decoding.formats.base import Converted, Headers, one_by_one
-from consumer.decoding.formats.protobuf import as_json, from_json
-
-# isort: split
+from confluent_kafka.schema_registry import Schema
 from google.protobuf import message_factory
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import Message
 
-from consumer.decoding.formats.registry import BY_GUID, BY_ID, RegistryFormat, Schema, Serializer
+from consumer.batches.texts import Texts
+from consumer.decoding.formats.base import Converted, Headers, one_by_one
+from consumer.decoding.formats.protobuf import as_json, from_json
+from consumer.decoding.formats.registry import BY_GUID, BY_ID, RegistryFormat, Serializer
 
 # The registry doesn't send these imports, and Python's packages have them.
 PACKAGE_OF = {
