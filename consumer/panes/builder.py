@@ -253,7 +253,7 @@ class PaneBuilder:
         goal = self._panes.next_seal(goal) if self._rules.grid else goal
         if self._stages[0].next_due == merger.watermark + 1:  # a stalled producer's overdue basket
             goal = max(goal, merger.watermark + 1)
-        merger.push_to(goal := min(goal, merger.aged))
+        merger.push_to(goal := min(goal, max(merger.aged, min(merger.last_word, now))))
         self.flow(now)
         if merger.watermark >= goal:
             self._note_aging()

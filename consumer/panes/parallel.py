@@ -161,7 +161,7 @@ class ForwardedMerger(WatermarkMerger):
         queue = self._queues[partition]
         before = queue.clock.row()
         if "time" in head:
-            reported = PartitionTime(*head["time"])._replace(trailing=0)  # its reader settles it
+            reported = PartitionTime(*head["time"])
             queue.clock = PartitionClock(reported, self._tolerance)
             self._readers[partition] = ReaderStatus(partition, head["position"], head["next_close"])
             self._require_whole_baskets(head["ids"], partition)

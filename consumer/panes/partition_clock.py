@@ -73,16 +73,23 @@ class PartitionClock:
             after[done] = self.time
             done += 1
 
-    def settle(self, fresh: int, now: int) -> None:
-        """The partition is read to its end, and all but its last `fresh` records have stood."""
+    def standing(self, fresh: int) -> Array:
+        """The times ahead that the partition ends in, the last first, but for its `fresh` records.
+
+        Each is the earliest of those from it on, so that they all vouch for it.
+        """
         trailing = self.ahead[len(self.ahead) - self._state[_TRAILING] :]
-        if len(trailing) <= fresh:
+        return np.minimum.accumulate(trailing[::-1])[fresh:]
+
+    def settle(self, fresh: int, now: int, shortest_run: int = SHORTEST_LAST_RUN) -> None:
+        """The partition is read to its end, and all but its last `fresh` records have stood."""
+        if self._state[_TRAILING] <= fresh:
             return
-        agreed = np.minimum.accumulate(trailing[::-1])
+        agreed = self.standing(fresh)
         is_recent = (now - RECENT_MS <= agreed) & (agreed <= now + self._tolerance.near)
-        is_believed = is_recent | (np.arange(len(agreed)) >= SHORTEST_LAST_RUN - 1)
-        if is_believed[fresh:].any():
-            self._jump(int(agreed[fresh:][is_believed[fresh:]][0]), now)
+        is_believed = is_recent | (np.arange(len(agreed)) + fresh >= shortest_run - 1)
+        if is_believed.any():
+            self._jump(int(agreed[is_believed][0]), now)
 
     def _jump(self, time: int, now: int) -> None:
         """Go to this time, and on through the noted ones that are then near."""

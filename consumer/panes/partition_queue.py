@@ -87,16 +87,19 @@ class PartitionQueue:
                 self.nbytes -= nbytes
             yield batch
 
+    @property
+    def ends_ahead(self) -> bool:
+        """Whether its last record is far ahead, and has stood since the tick before last."""
+        return self.clock.seen == self._seen[0] and len(self.clock.standing(0)) > 0
+
     def tick(self, seconds: float, end: int, is_caught_up: bool, idle_seconds: float) -> None:
-        self._ends = self._ends[1], end
+        self._ends, self._seen = (self._ends[1], end), (self._seen[1], self.clock.seen)
         self._silent_seconds += seconds
         self.is_idle = is_caught_up and self._silent_seconds >= idle_seconds and not self._runs
 
-    def settle(self, is_caught_up: bool, now: int) -> None:
-        """At each tick: a jump in time that has stood since the tick before last is believed."""
-        if is_caught_up:
-            self.clock.settle(self.clock.seen - self._seen[0], now)
-        self._seen = self._seen[1], self.clock.seen
+    def settle(self, now: int, shortest_run: int) -> None:
+        """Before a tick: a jump in time that has stood since the tick before last is believed."""
+        self.clock.settle(self.clock.seen - self._seen[0], now, shortest_run)
 
     def row(self) -> PartitionTime:
         """The clock as it was at the first waiting record, where a restart would resume."""

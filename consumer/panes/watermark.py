@@ -15,7 +15,7 @@ from consumer.batches.outcomes import Outcome
 from consumer.changelog.rows import PartitionTime, Rows, Watermark, put, row_or, rows_of
 from consumer.panes.events import Progress
 from consumer.panes.grid import iso_time
-from consumer.panes.partition_clock import Tolerance
+from consumer.panes.partition_clock import SHORTEST_LAST_RUN, Tolerance
 from consumer.panes.partition_queue import PartitionQueue
 from consumer.panes.rules import PaneRules
 from miner.jit.compiling import Array
@@ -48,6 +48,13 @@ class WatermarkMerger:
     @property
     def is_silent(self) -> bool:
         return all(queue.is_idle for queue in self._queues.values())
+
+    @property
+    def last_word(self) -> int:
+        """The watermark that the partitions' last records speak for, if all are far ahead."""
+        heard = [queue.clock for queue in self._queues.values() if queue.clock.seen]
+        lasts = (int(clock.standing(0).max(initial=NO_TIME)) for clock in heard)
+        return min(lasts, default=NO_TIME) - self._grace
 
     @property
     def next_release(self) -> int:
@@ -101,8 +108,14 @@ class WatermarkMerger:
     ) -> None:
         """Count `seconds` spent connected, after which the partitions ended at `ends`."""
         idle_seconds = self._rules.window.idle_seconds
+        heard = {at: queue for at, queue in self._queues.items() if queue.clock.seen}
+        all_agree = len(heard) > 1 and all(
+            queue.ends_ahead and queue.clock.time != NO_TIME and at in caught_up
+            for at, queue in heard.items()
+        )
         for partition, queue in self._queues.items():
-            queue.settle(partition in caught_up, now)
+            if partition in caught_up:
+                queue.settle(now, 1 if all_agree else SHORTEST_LAST_RUN)
             queue.tick(seconds, ends.get(partition, 0), partition in caught_up, idle_seconds)
 
     def note_newest(self) -> bool:

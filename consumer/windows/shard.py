@@ -110,6 +110,14 @@ class Shard:
             self._windows.follow(self.schedules)
             return problem, self._schedules.added
 
+    def compact(self) -> None:
+        """For the reader: save what memory it can. The next checkpoint measures it."""
+        self.builder.compact()
+        with self._lock:
+            trees = list(self._windows.trees.values())
+        for tree in trees:
+            tree.forget()
+
     def take_records(self, chunk_bytes: int) -> list[Record]:
         self._measure()
         return self.store.take_records(chunk_bytes)

@@ -3,7 +3,8 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from consumer.changelog.rows import SealedPane
 from consumer.panes.grid import iso_time
@@ -33,7 +34,11 @@ class SlidingTree:
     @property
     def nbytes(self) -> int:
         """Besides the panes' own trees."""
-        return self._tree.snapshot().nbytes - self._tree_bytes
+        return self._tree.snapshot().nbytes - self._tree_bytes + self._tree.kept_bytes
+
+    def forget(self) -> None:
+        """Free what standing queries have learnt."""
+        self._tree.forget()
 
     def snapshot(self, panes: Panes, spans: Sequence[Span]) -> Snapshot:
         with self._lock:
@@ -46,7 +51,8 @@ class SlidingTree:
             return self._tree.snapshot()
 
 
-class View(NamedTuple):
+@dataclass
+class View:
     panes: Panes
     spans: Sequence[Span]
     description: Description
@@ -55,9 +61,9 @@ class View(NamedTuple):
 
     @property
     def snapshot(self) -> Snapshot:
-        if self.tree:
-            return self.tree.snapshot(self.panes, self.spans)
-        return WindowTree(panes=1).hold(self.panes, self.spans)
+        if self.tree is None:
+            self.tree = SlidingTree(lambda seconds: None)
+        return self.tree.snapshot(self.panes, self.spans)
 
     def mined(self, result: Result) -> Description:
         """Which part of this window the result used."""

@@ -91,7 +91,7 @@ class Reading:
     def _limit(self) -> None:
         if self.pressure.measure(self._shards, self._can_move_time):
             for shard in self._shards:
-                shard.state.builder.compact()
+                shard.state.compact()
             self._stirred.update(self._shards)
         ahead = self.pressure.ahead(self._shards) | (self._relay.ahead() if self._relay else set())
         for topic, source in self._sources.items():

@@ -99,7 +99,8 @@ def test_an_empty_file_gives_an_empty_answer(tmp_path):
 
 def test_time_panes_and_gaps(tmp_path):
     path = tmp_path / "clicks.csv"
-    path.write_text("user,page,at\nu,a,0\nu,b,4\nv,a,5\nu,c,70\nu,a,72\nv,z,200\nw,late,1\n")
+    after_the_gap = "v,z,200\n" * 20  # a few could be wrongly stamped, and wouldn't move time
+    path.write_text(f"user,page,at\nu,a,0\nu,b,4\nv,a,5\nu,c,70\nu,a,72\n{after_the_gap}w,late,1\n")
     columns = ("--basket-column", "user", "--item-column", "page", "--time-column", "at")
     windows = ("--time-unit", "s", "--panes", 1, "--pane-seconds", 60, "--basket-gap-seconds", 10)
     outcome = panemine("mine", path, *columns, *windows, *BEST, "--json")

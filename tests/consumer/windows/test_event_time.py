@@ -1,5 +1,6 @@
 import random
 from datetime import UTC, datetime
+from itertools import product
 
 import pytest
 
@@ -342,3 +343,23 @@ def test_the_owner_stops_for_baskets_that_span_partitions():
         core.write(["a"], at(line), partition=line % 2, basket_id=str(line // 2))
     with pytest.raises(Exception, match="a basket's records must share a partition"):
         core.catch_up()
+
+
+@pytest.mark.parametrize("make", [Core, ParallelCore])
+def test_time_jumps_when_every_partition_ends_in_a_record_far_ahead(make):
+    core = core_of(2, make, idle_seconds=1000)
+    for partition, time in product((0, 1), [at(1)] * SHORTEST_RUN + [at(3600)]):
+        core.write(["a"], time, partition)
+    core.catch_up() if make is ParallelCore else core.run_erratically(random.Random(0))
+    core.wait(3)
+    assert sizes(core) == [2 * SHORTEST_RUN] * 3 + [0]
+
+
+def test_a_lone_record_far_ahead_closes_the_last_basket_after_silence_and_makes_nothing_late():
+    core = core_of(gap=600, panes=100)
+    establish(core, at(1), basket_id="1")
+    core.send(["b"], at(7200), basket_id="2")
+    core.wait(11)
+    assert sizes(core) == [1]
+    core.send(["c"], at(2), basket_id="3")
+    assert core.dead_letters == []
