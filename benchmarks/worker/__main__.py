@@ -5,14 +5,18 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import markdown_table
-from benchmarks.worker import against_quix, interfaces, throughput, waiting
+from benchmarks.worker import against_quix, interfaces, scaling, throughput, waiting
 from tests.support.brokers import any_broker
 
 SECTIONS = {
-    "one-window": (throughput.one_window, throughput.HEADER),
-    "partitions": (throughput.many_partitions, throughput.HEADER),
+    "small-baskets": (throughput.small_baskets, throughput.HEADER),
+    "orders": (throughput.orders, throughput.HEADER),
+    "log-events": (throughput.log_events, throughput.HEADER),
     "line-items": (throughput.line_items, throughput.HEADER),
-    "two-workers": (throughput.two_workers, ["job", "one worker", "two workers", "gain"]),
+    "keys": (throughput.keys, throughput.HEADER),
+    "parallel": (scaling.parallel, scaling.PARALLEL_HEADER),
+    "owner": (scaling.owner, scaling.OWNER_HEADER),
+    "shards": (scaling.shards, scaling.SHARDS_HEADER),
     "quix": (against_quix.same_job, against_quix.HEADER),
     "answers": (waiting.answers, waiting.ANSWER_HEADER),
     "interfaces": (interfaces.each_kind, interfaces.HEADER),

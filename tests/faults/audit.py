@@ -34,7 +34,7 @@ def settle(deployment, records, windows):
 def audit(deployment, records, last_panes, window_of):
     """`last_panes` has each key's scheduled windows; `window_of(result)` gives a window's panes."""
     requests = settle(deployment, records, sum(map(len, last_panes.values())))
-    results = deployment.results()
+    results = [r for r in deployment.results() if r["trigger"] == "request" or r["id"] == "top"]
     scheduled = defaultdict(list)
     for result in results:
         if result["trigger"] == "schedule":

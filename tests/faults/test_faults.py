@@ -1,13 +1,15 @@
 """Exactly once, on real Kafka: whatever happens to workers and broker, a reader sees a pause."""
 
+import json
 import signal
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import pytest
 
+from consumer.kafka.scan import newest_values
 from tests.faults.audit import audit, baskets_of
 from tests.faults.chaos import Chaos, saboteur, seeds
-from tests.faults.traffic import Traffic
+from tests.faults.traffic import Orders, Traffic
 from tests.faults.windows import (
     COUNT_PANES,
     GAP_MS,
@@ -20,7 +22,7 @@ from tests.faults.windows import (
 )
 from tests.support.deployment import Deployment
 from tests.support.processes import wait_for
-from tests.support.window_model import count_windows, gathered
+from tests.support.window_model import count_windows, gathered, replaced_in_count_panes
 
 
 @seeds
@@ -77,6 +79,79 @@ def test_line_items(kafka, tmp_path, seed):
         records = traffic.read_back()
         lines = [(r.time, r.body["id"], r.body["items"]) for r in baskets_of(records)]
         audit_by_time(deployment, records, gathered(lines, GAP_MS), last_time)
+
+
+@seeds
+def test_orders_that_change_and_the_partners_table(kafka, tmp_path, seed):
+    orders = {"items": "$.lines[*].sku", "amount": "$.lines[*].price", "id": "$.id"}
+    orders["delete_where"] = "op = 'd'"
+    revenue = {"kind": "utility", "min_count": 1, "max_length": 1}
+    with Deployment(kafka, tmp_path, input=orders, window=COUNT_PANES) as deployment:
+        table = f"{deployment.name}.partners"
+        more = [
+            {"id": "revenue", "every_panes": 1, "query": revenue},
+            {"id": "partners", "every_panes": 1, "query": {"kind": "partners"}, "table": table},
+        ]
+        deployment.configure(schedule=SCHEDULE + more)
+        chaos = Chaos(deployment, seed)
+        with Orders(deployment, seed, partitions=1) as traffic:
+            chaos.kill_at_random()
+            chaos.kill_in_mid_commit()
+            chaos.kill_at_random()
+            chaos.working()
+        stream = [
+            (body["id"], body["op"] == "u" and {at["sku"]: at["price"] for at in body["lines"]})
+            for body in (record.body for record in traffic.read_back())
+        ]
+        windows, _ = replaced_in_count_panes(stream, PANES, PANE_BASKETS)
+        audit(
+            deployment,
+            [],
+            {None: range(len(windows))},
+            lambda result: windows[result["window"]["last_pane"]],
+        )
+        earned = deployment.wait_for_results("revenue", len(windows))
+        for result, window in zip(earned, windows, strict=True):
+            totals = Counter()
+            for basket in (basket for pane in window for basket in pane):
+                totals.update(basket)
+            assert {row["items"][0]: row["utility"] for row in result["patterns"]} == totals
+        rows = defaultdict(list)
+        for row in deployment.wait_for_results("partners", len(windows))[-1]["patterns"]:
+            rows[row.pop("item").encode()].append(row)
+        kept = newest_values(deployment.everything(table))
+        assert {item: json.loads(value)["partners"] for item, value in kept.items()} == rows
+
+
+@seeds
+def test_a_parallel_window_over_three_workers_and_twelve_partitions(kafka, tmp_path, seed):
+    window = TIME_PANES | {"parallel": True}
+    with Deployment(kafka, tmp_path, 12, window=window, schedule=SCHEDULE) as deployment:
+        chaos = Chaos(deployment, seed)
+
+        def owner_first(*workers):
+            def are_settled():
+                shares = [worker.metrics().get("panemine_shards", 0) for worker in workers]
+                return sum(shares) == 13 and max(shares) - min(shares) <= 1
+
+            wait_for(are_settled, 240, "the shards to be shared")
+            return sorted(workers, key=lambda worker: -worker.metrics()["panemine_windows"])
+
+        with Traffic(deployment, seed, partitions=12, timed=True) as traffic:
+            owner, *readers = owner_first(chaos.working(), chaos.working(), chaos.working())
+            chaos.kill(owner)
+            chaos.kill_in_mid_commit()
+            owner, reader, other = owner_first(*readers, chaos.working())
+            chaos.kill(reader)
+            owner.signal(signal.SIGSTOP)
+            owner_first(other)
+            owner.signal(signal.SIGCONT)
+            owner, *_ = owner_first(owner, other, chaos.working())
+            assert owner.stop() == 0
+        last_time = traffic.seal_everything()
+        records = traffic.read_back()
+        baskets = [(record.time, record.body["items"]) for record in baskets_of(records)]
+        audit_by_time(deployment, records, baskets, last_time)
 
 
 @seeds

@@ -37,6 +37,8 @@ class Read(NamedTuple):
 class Traffic:
     """Runs from the start of its block to the end."""
 
+    request_chance = 0.3
+
     def __init__(self, deployment, seed, partitions, keys=(), timed=False, line_items=False):
         self._deployment = deployment
         self._random = random.Random(seed)
@@ -93,7 +95,7 @@ class Traffic:
         self._producer.begin_transaction()
         for _ in range(self._random.randint(1, 40)):
             self._produce(POISON if aborted else self._body())
-        if self._random.random() < 0.3:
+        if self._random.random() < self.request_chance:
             request = {"id": f"request-{self._clock}", "query": QUERY}
             request |= {"key": self._random.choice(self._keys)} if self._keys else {}
             self._producer.produce(self._deployment.control, json.dumps(request))
@@ -124,3 +126,15 @@ class Traffic:
             place = {"key": self._random.choice(self._keys)}
         value = body if isinstance(body, bytes) else json.dumps(body)
         self._producer.produce(self._deployment.input, value, timestamp=when, **place)
+
+
+class Orders(Traffic):
+    """Orders with amounts, of which some come again, changed or cancelled."""
+
+    request_chance = 0  # an answer doesn't say which changes it has seen
+
+    def _body(self):
+        pick = self._random
+        lines = [{"sku": sku, "price": pick.randint(-2, 9)} for sku in pick.sample("abcdefgh", 3)]
+        id = self._clock // 15 - pick.choice([0, 0, pick.randint(0, 200)])
+        return {"id": id, "lines": lines, "op": pick.choices("ud", [9, 1])[0]}

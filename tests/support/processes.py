@@ -78,6 +78,9 @@ class Process:
         descriptor = self._log.fileno()
         return os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace")
 
+    def threads(self):
+        return len(list(Path(f"/proc/{self.pid}/task").iterdir()))
+
     def signal(self, number):
         self._popen.send_signal(number)
 

@@ -38,3 +38,22 @@ def gathered(line_items, gap):
             sessions[-1][2] += items
         closed += sessions
     return [(time, items) for time, _, items in sorted(closed)]
+
+
+def replaced_in_count_panes(records, panes, size):
+    """For (id, basket or None): each window as sealed; and the last one, with the open pane."""
+    held, windows = [{}], []
+
+    def baskets(some):
+        return [[*filter(None, pane.values())] for pane in some]
+
+    for id, basket in records:
+        known = next((pane for pane in held[-panes - 1 :] if id in pane), None)
+        if known is not None:
+            known[id] = basket
+        elif basket:
+            held[-1][id] = basket
+        if len(held[-1]) == size:
+            windows.append(baskets(held[-panes:]))
+            held.append({})
+    return windows, baskets(held[-panes - 1 :])

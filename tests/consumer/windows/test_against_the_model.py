@@ -8,7 +8,12 @@ import pytest
 from consumer.panes import basket_buffer, builder, line_ids, replacing, sessions
 from miner import Query
 from tests.support.core import Core, ParallelCore, content, in_order
-from tests.support.window_model import count_windows, gathered, time_windows
+from tests.support.window_model import (
+    count_windows,
+    gathered,
+    replaced_in_count_panes,
+    time_windows,
+)
 
 START = 1_600_000_000_000
 CLOSERS = 25
@@ -204,20 +209,11 @@ def test_an_id_counts_once_as_it_now_is_in_count_panes(seed, keys):
         core.write(items, key=key, id=id)
     core.run_erratically(pick)
     for key in keys:
-        held, windows = [{}], []
-        for _, id, items in (record for record in stream if record[0] == key):
-            known = next((pane for pane in held[-panes - 1 :] if id in pane), None)
-            if known is not None:
-                known[id] = items
-            elif items:
-                held[-1][id] = items
-            if len(held[-1]) == size:
-                windows.append([[*filter(None, pane.values())] for pane in held[-panes:]])
-                held.append({})
+        records = [(id, items) for other, id, items in stream if other == key]
+        windows, now = replaced_in_count_panes(records, panes, size)
         views = [due.view for due in core.published if due.key == key]
         for view, window in zip(views, windows, strict=True):
             assert_holds(view, window)
-        now = [[*filter(None, pane.values())] for pane in held[-panes - 1 :]]
         assert_holds(core.shard.view(key), now[:-1])
         assert core.described(key)["pending"] == len(now[-1])
 

@@ -3,6 +3,7 @@
 import json
 import random
 
+from miner import Snapshot
 from tests.support.deployment import header, wait_for_baskets
 from tests.support.processes import wait_for
 
@@ -128,3 +129,59 @@ def test_requests_find_their_keys_window(deploy):
     worker = deployment.start()
     worker.wait_until(lambda: worker.metrics().get("panemine_expired_keys_total") == 4)
     assert deployment.ask(TOP, key="k")["error"]["code"] == "unknown_key"
+
+
+def test_a_slow_request_holds_up_only_those_that_are_ordered_after_it(deploy):
+    deployment = deploy(window={"panes": 1, "pane_baskets": 2000}, limits={"timeout_seconds": 900})
+    deployment.send(dense_baskets(2000))
+    wait_for_baskets(deployment.start(), 2000)
+    for _ in range(6):
+        deployment.request(HOPELESS, ordered=False)
+    deployment.request(HOPELESS)
+    deployment.request(TOP)
+    quick = deployment.ask(TOP, ordered=False)
+    assert deployment.results() == [quick]
+
+
+def test_raising_the_limit_on_time_raises_a_querys_default(deploy, monkeypatch):
+    deployment = deploy(window={"panes": 1, "pane_baskets": 1}, limits={"timeout_seconds": 900})
+    timeouts, mine = [], Snapshot.mine
+
+    def noting(self, query, *args, **options):
+        timeouts.append(query.timeout_seconds)
+        return mine(self, query, *args, **options)
+
+    with deployment.running():
+        monkeypatch.setattr(Snapshot, "mine", noting)
+        for query in (TOP, TOP | {"timeout_seconds": 30}, TOP | {"timeout_seconds": 9000}):
+            deployment.ask(query)
+    assert timeouts == [900, 30, 900]
+
+
+def test_a_fault_of_ours_is_logged_and_not_blamed_on_the_request(deploy, monkeypatch, caplog):
+    deployment = deploy()
+    with deployment.running():
+        monkeypatch.setattr(Snapshot, "mine", lambda *_, **__: int("our fault"))
+        assert deployment.ask(TOP)["error"]["code"] == "internal"
+    assert "our fault" in caplog.text
+
+
+def test_requests_that_waited_share_their_transactions(deploy):
+    deployment = deploy()
+    deployment.send([{"id": str(n), "query": TOP} for n in range(1000)], deployment.control)
+    worker = deployment.start()
+    deployment.wait_for_results("999", 1)
+    assert [result["id"] for result in deployment.results()] == list(map(str, range(1000)))
+    assert worker.metrics()["panemine_publishing_seconds_count"] < 250
+
+
+def test_shards_share_their_threads_and_a_request_is_one_transaction(deploy):
+    deployment = deploy(48, window={"panes": 1, "pane_baskets": 1, "per_key": True})
+    deployment.send([["a"]], key="k")
+    worker = deployment.start()
+    wait_for_baskets(worker, 1)
+    deployment.ask(TOP, key="k")
+    before = len(deployment.everything(f"{deployment.name}.changelog"))
+    assert deployment.ask(TOP, key="k")["total"] == 1
+    assert len(deployment.everything(f"{deployment.name}.changelog")) <= before + 2
+    assert worker.threads() < 100

@@ -200,19 +200,52 @@ def test_one_stray_key_is_a_dead_letter_once_the_partitioner_is_established(depl
     assert worker.stop() == 0
 
 
-def test_input_pauses_at_the_memory_limit_and_nothing_is_lost(deploy):
-    deployment = deploy(window={"panes": 1, "pane_baskets": 3000}, limits={"window_bytes": 50_000})
-    deployment.send([["a" * 50]] * 2000)
+def test_keep_carries_the_window_over_a_change_of_input(deploy):
+    deployment = deploy(window=WINDOW)
+    run_once(deployment, "ab")
+    deployment.configure(input={"items": "$.skus"})
+    assert "window.keep" in stop_message(deployment.start(), status=2)
+    deployment.configure(window=WINDOW | {"keep": True})
+    deployment.send([{"skus": ["c"]}, {"skus": ["d"]}])
+    wait_for_baskets(deployment.start(), 2)
+    assert items(deployment.ask(ALL)) == "abcd"
+
+
+def test_a_parallel_window_takes_a_new_partition_and_starts_afresh_after_a_reset(deploy):
+    window = {"panes": 3, "pane_seconds": 1, "grace_seconds": 0, "idle_seconds": 1}
+    deployment = deploy(2, window=window | {"parallel": True})
+    deployment.send([["a"]] * 10, timestamp=1_600_000_000_000, partition=0)
     worker = deployment.start()
-    worker.wait_until(lambda: "over limits.window_bytes" in worker.log(), 180)
-    assert deployment.ask(ALL)["status"] == "ok"
-    deployment.send([["a"]] * 1000)
-    worker.wait_until(lambda: worker.metrics()["panemine_lag"] >= 1000)
-    assert worker.metrics()["panemine_window_full"] == 1
+    wait_for_baskets(worker, 10)
+    add_partitions(deployment, 3)
+    deployment.producer = deployment.new_producer()
+    deployment.send([["b"]] * 10, timestamp=1_600_000_100_000, partition=2)
+    wait_for(lambda: items(deployment.ask(ALL)) == "b")
     assert worker.stop() == 0
-    deployment.configure(limits={})
-    worker = deployment.start()
-    worker.wait_until(lambda: worker.metrics().get("panemine_window_baskets") == 3000, 180)
+    assert reset(deployment).returncode == 0
+    deployment.configure(window=window | {"parallel": True, "panes": 1000})
+    deployment.start()
+    wait_for(lambda: deployment.ask(ALL)["window"]["baskets"] == 20)
+    assert deployment.dead_letters() == []
+
+
+def test_a_standby_with_refused_settings_fails_at_its_start(deploy):
+    deployment = deploy(window=WINDOW)
+    deployment.send([["a"]])
+    owner = deployment.start()
+    wait_for_baskets(owner, 1)
+    deployment.configure(window=WINDOW | {"pane_baskets": 3})
+    message = stop_message(deployment.start(), status=2)
+    assert "window.pane_baskets was 2 and is now 3" in message
+    assert "input." not in message
+    assert "gave up" not in owner.log()
+
+
+def test_a_worker_whose_instance_id_is_taken_stops(deploy):
+    deployment = deploy(kafka={"group.instance.id": "shared"})
+    first = deployment.start().wait_ready()
+    deployment.start().wait_ready()
+    assert "group.instance.id" in stop_message(first)
 
 
 def test_a_worker_waits_for_a_broker_that_is_away_at_the_start(own_kafka, tmp_path):

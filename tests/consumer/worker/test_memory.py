@@ -1,0 +1,56 @@
+"""At `limits.window_bytes`, a worker goes on whenever memory can be freed."""
+
+import random
+
+from tests.support.deployment import wait_for_baskets
+
+ALL = {"kind": "frequent", "min_count": 1}
+START = 1_600_000_000_000
+
+
+def distinct_baskets(count):
+    pick = random.Random(0)
+    return [[pick.randbytes(25).hex()] for _ in range(count)]
+
+
+def test_only_a_window_that_does_not_fit_stays_paused_and_nothing_is_lost(deploy):
+    deployment = deploy(window={"panes": 1, "pane_baskets": 3000}, limits={"window_bytes": 50_000})
+    deployment.send(distinct_baskets(2000))
+    worker = deployment.start()
+    worker.wait_until(lambda: "over limits.window_bytes" in worker.log(), 180)
+    assert deployment.ask(ALL)["status"] == "ok"
+    deployment.send([["a"]] * 1000)
+    worker.wait_until(lambda: worker.metrics()["panemine_lag"] >= 1000)
+    assert worker.metrics()["panemine_window_full"] == 1
+    assert worker.stop() == 0
+    deployment.configure(limits={})
+    worker = deployment.start()
+    worker.wait_until(lambda: worker.metrics().get("panemine_window_baskets") == 3000, 180)
+
+
+def test_an_open_panes_text_becomes_trees(deploy):
+    window = {"panes": 1, "pane_baskets": 20_000}
+    deployment = deploy(window=window, limits={"window_bytes": 1_000_000})
+    deployment.send([["a" * 200]] * 20_000)
+    wait_for_baskets(deployment.start(), 20_000)
+    assert deployment.ask(ALL)["patterns"][0]["count"] == 20_000
+
+
+def test_a_record_that_moves_time_on_is_read_and_frees_the_window(deploy):
+    window = {"panes": 1, "pane_seconds": 10, "grace_seconds": 0}
+    deployment = deploy(window=window, limits={"window_bytes": 100_000})
+    deployment.send(distinct_baskets(3000), timestamp=START)
+    worker = deployment.start()
+    worker.wait_until(lambda: worker.metrics().get("panemine_window_full") == 1, 180)
+    deployment.send([["later"]] * 1000, timestamp=START + 25_000)
+    wait_for_baskets(worker, 4000)
+    worker.wait_until(lambda: worker.metrics()["panemine_window_full"] == 0)
+
+
+def test_keys_expire_while_input_waits_for_memory(deploy):
+    window = {"panes": 1, "pane_baskets": 9, "per_key": True, "key_expiry_seconds": 0.5}
+    deployment = deploy(window=window, limits={"window_bytes": 500_000})
+    deployment.send([["a"]] * 3000, keys=list(map(str, range(3000))))
+    worker = deployment.start()
+    wait_for_baskets(worker, 3000)
+    assert "over limits.window_bytes" in worker.log()
