@@ -69,7 +69,7 @@ class PartitionClock:
             done = _follow(times, counts, done, state, self._ahead, *self._tolerance, now, after)
             if done == len(times):
                 return after
-            self._jump(int(np.sort(self.ahead)[len(self.ahead) // 4]), now)
+            self.jump(int(np.sort(self.ahead)[len(self.ahead) // 4]), now)
             after[done] = self.time
             done += 1
 
@@ -81,24 +81,24 @@ class PartitionClock:
         trailing = self.ahead[len(self.ahead) - self._state[_TRAILING] :]
         return np.minimum.accumulate(trailing[::-1])[fresh:]
 
-    def settle(self, fresh: int, now: int, shortest_run: int = SHORTEST_LAST_RUN) -> None:
+    def settle(self, fresh: int, now: int) -> None:
         """The partition is read to its end, and all but its last `fresh` records have stood."""
         if self._state[_TRAILING] <= fresh:
             return
         agreed = self.standing(fresh)
         is_recent = (now - RECENT_MS <= agreed) & (agreed <= now + self._tolerance.near)
-        is_believed = is_recent | (np.arange(len(agreed)) + fresh >= shortest_run - 1)
+        is_believed = is_recent | (np.arange(len(agreed)) + fresh >= SHORTEST_LAST_RUN - 1)
         if is_believed.any():
-            self._jump(int(agreed[is_believed][0]), now)
+            self.jump(int(agreed[is_believed][0]), now)
 
-    def _jump(self, time: int, now: int) -> None:
+    def jump(self, time: int, now: int) -> None:
         """Go to this time, and on through the noted ones that are then near."""
         for later in np.sort(self.ahead).tolist():
             if time < later <= time + self._tolerance.near:
                 time = later
         self.raise_to(min(time, now))
         # One that a believed record has followed was wrong. Kept, such ones would add up to a run.
-        ahead = self.ahead[np.flatnonzero(self.ahead <= time)[-1] + 1 :].copy()
+        ahead = self.ahead[np.flatnonzero(self.ahead <= time).max(initial=-1) + 1 :].copy()
         self._ahead[: len(ahead)] = ahead
         trailing = min(self._state[_TRAILING], len(ahead))
         self._state[[_NEWEST, _TRAILING, _AHEAD]] = max(self.newest, time), trailing, len(ahead)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from consumer.batches.batch import Batch
+from consumer.batches.batch import Batch, run_bounds
 from consumer.batches.outcomes import Outcome
 from consumer.batches.texts import Texts
 from consumer.changelog.rows import PartitionTime
@@ -63,7 +63,8 @@ class PartitionQueue:
             batch = _compacted(batch)
             nbytes += sum(each.data.nbytes for each in _texts_of(batch).values())
             if batch.messages is not None:
-                messages = set(batch.messages.tolist()) - {None}
+                firsts = batch.messages[run_bounds(batch.offsets)[:-1]].tolist()
+                messages = [message for message in firsts if message is not None]
                 nbytes += sum(map(len, messages)) + MESSAGE_BYTES * len(messages)
         self._runs.append(Run(batch, nbytes, before))
         self.nbytes += nbytes
@@ -97,9 +98,9 @@ class PartitionQueue:
         self._silent_seconds += seconds
         self.is_idle = is_caught_up and self._silent_seconds >= idle_seconds and not self._runs
 
-    def settle(self, now: int, shortest_run: int) -> None:
+    def settle(self, now: int) -> None:
         """Before a tick: a jump in time that has stood since the tick before last is believed."""
-        self.clock.settle(self.clock.seen - self._seen[0], now, shortest_run)
+        self.clock.settle(self.clock.seen - self._seen[0], now)
 
     def row(self) -> PartitionTime:
         """The clock as it was at the first waiting record, where a restart would resume."""

@@ -15,7 +15,7 @@ from consumer.batches.outcomes import Outcome
 from consumer.changelog.rows import PartitionTime, Rows, Watermark, put, row_or, rows_of
 from consumer.panes.events import Progress
 from consumer.panes.grid import iso_time
-from consumer.panes.partition_clock import SHORTEST_LAST_RUN, Tolerance
+from consumer.panes.partition_clock import Tolerance
 from consumer.panes.partition_queue import PartitionQueue
 from consumer.panes.rules import PaneRules
 from miner.jit.compiling import Array
@@ -109,13 +109,13 @@ class WatermarkMerger:
         """Count `seconds` spent connected, after which the partitions ended at `ends`."""
         idle_seconds = self._rules.window.idle_seconds
         heard = {at: queue for at, queue in self._queues.items() if queue.clock.seen}
-        all_agree = len(heard) > 1 and all(
-            queue.ends_ahead and queue.clock.time != NO_TIME and at in caught_up
-            for at, queue in heard.items()
-        )
+        if len(heard) > 1 and all(q.ends_ahead and at in caught_up for at, q in heard.items()):
+            agreed = self.last_word + self._grace
+            for queue in heard.values():
+                queue.clock.jump(agreed, now)
         for partition, queue in self._queues.items():
             if partition in caught_up:
-                queue.settle(now, 1 if all_agree else SHORTEST_LAST_RUN)
+                queue.settle(now)
             queue.tick(seconds, ends.get(partition, 0), partition in caught_up, idle_seconds)
 
     def note_newest(self) -> bool:

@@ -35,8 +35,7 @@ class Message(NamedTuple):
     def __len__(self):
         return 100
 
-    def __hash__(self):
-        return id(self)
+    __hash__ = None  # as the client's
 
 
 def content(view):

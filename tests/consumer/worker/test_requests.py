@@ -70,8 +70,9 @@ def test_a_hopeless_request_holds_nothing_up_and_is_dropped_after_two_deaths(dep
 
     def running_it(worker, starts):
         def first_open():
-            last = deployment.messages(f"{deployment.name}.changelog")[-1]
-            return last.key() == b"manifest/0" and json.loads(last.value()[9:])["open_requests"][:1]
+            stored = deployment.messages(f"{deployment.name}.changelog")
+            manifests = [each.value() for each in stored if each.key() == b"manifest/0"]
+            return manifests and json.loads(manifests[-1][9:])["open_requests"][:1]
 
         worker.wait_ready().wait_until(lambda: first_open() == [[0, 0, starts]])
         return worker
