@@ -156,10 +156,9 @@ def _gap_seconds(
 def _batches(source: "BasketFiles", gap_seconds: float | None) -> Iterator["Batch"]:
     import numpy as np
 
-    read, is_reordered = 0, source.has_basket_ids and source.has_times and not gap_seconds
+    read = 0
     for batch in source.batches() if gap_seconds else source.whole_baskets():
-        if is_reordered:
-            batch.offsets = np.arange(read, read := read + len(batch))
+        batch.offsets = np.arange(read, read := read + len(batch))  # as if fed to a new topic
         batch.messages = None
         yield batch
 

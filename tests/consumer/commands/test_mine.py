@@ -99,7 +99,7 @@ def test_an_empty_file_gives_an_empty_answer(tmp_path):
 
 def test_time_panes_and_gaps(tmp_path):
     path = tmp_path / "clicks.csv"
-    after_the_gap = "v,z,200\n" * 20  # a few could be wrongly stamped, and wouldn't move time
+    after_the_gap = "".join(f"{user},z,200\n" for user in range(20))  # a few wouldn't move time
     path.write_text(f"user,page,at\nu,a,0\nu,b,4\nv,a,5\nu,c,70\nu,a,72\n{after_the_gap}w,late,1\n")
     columns = ("--basket-column", "user", "--item-column", "page", "--time-column", "at")
     windows = ("--time-unit", "s", "--panes", 1, "--pane-seconds", 60, "--basket-gap-seconds", 10)
