@@ -1,6 +1,6 @@
 """A query asked after every slide of a long window, against the slide and a fresh search."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import mean
 from typing import Any
@@ -27,7 +27,7 @@ def _drifting(baskets: int) -> list[Basket]:
     return [basket for pane in panes for basket in pane]
 
 
-_STREAMS = {
+_STREAMS: dict[str, tuple[Callable[[int], list[Basket]], float]] = {
     "shop": (streams.shop, 0.002),
     "shop, drifting": (_drifting, 0.002),
     "logs": (partial(streams.logs, fields=12), 0.05),

@@ -51,7 +51,7 @@ def evaluate(root: Node, baskets: Baskets, fields: Baskets | None = None) -> Arr
             case SizeTest():
                 return _with_size(node, baskets.sizes())
             case _:
-                return np.bitwise_and(*decided[node]).astype(bool)  # type: ignore[no-any-return]
+                return np.bitwise_and(*decided[node]).astype(bool)
 
     return truth(root)
 

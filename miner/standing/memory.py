@@ -41,6 +41,14 @@ class History:
         if baskets:
             self.score_a_basket = score / baskets
 
+    def charge(self, seconds: float) -> None:
+        """Book an answer's time against a search's. Stop keeping patterns if that keeps losing."""
+        saved = self.search_seconds * (1 + _ALLOWANCE) - seconds
+        most = self.search_seconds * _MOST_CREDIT
+        self.credit_seconds = min(self.credit_seconds + saved, most)
+        if self.credit_seconds < -most / 2:
+            self.kept = None
+
 
 class Memory:
     """Shared by a window's snapshots. A thread takes a history out while it uses it."""
@@ -86,16 +94,14 @@ class Memory:
         found = self._recall(query, task, k, history, turnover)
         tried = budget.seconds_spent
         value = afresh(history) if found is None else from_kept(found)
-        ended = budget.seconds_spent
+        spent = budget.seconds_spent - started
         if found is None:
-            history.search_seconds = ended - tried
+            history.search_seconds = started + spent - tried
         elif history.kept is not kept:  # learning is a search too, and the last may have been cold
-            history.search_seconds = min(history.search_seconds, ended - started)
-        saved = history.search_seconds * (1 + _ALLOWANCE) - (ended - started)
-        most = history.search_seconds * _MOST_CREDIT
-        history.credit_seconds = min(history.credit_seconds + saved, most)
-        if history.credit_seconds < -most / 2:  # following the panes costs more than it saves
-            history.kept = None
+            history.search_seconds = min(history.search_seconds, spent)
+        else:  # one pause of the process must not look like a long run of losses
+            spent = min(spent, 2 * history.search_seconds)
+        history.charge(spent)
         self._histories[query] = history
         for oldest in list(self._histories)[:-_MOST_QUERIES]:
             self._histories.pop(oldest, None)
@@ -114,7 +120,7 @@ class Memory:
         if outcome is None and score and _is_worth_learning(query, task, history, turnover):
             patterns = int(history.search_seconds / _SECONDS_A_PATTERN)
             kept = learn(task, score, history.slack, patterns, scope.forest.nbytes - self.nbytes)
-            outcome = kept and kept.find(task, k)
+            outcome = kept.find(task, k) if kept else None
             history.slack = history.slack if kept else LEAST_SLACK
         if outcome is None:
             return None

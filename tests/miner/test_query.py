@@ -42,6 +42,15 @@ def complaint(fields):
         (CONTRAST | {"target": ["a"], "recent_panes": 1}, "recent_panes"),
         (CONTRAST | {"target": ["a"], "include": ["a"]}, "include"),
         (CONTRAST | {"recent_panes": 2, "last_panes": 2}, "recent_panes"),
+        (CONTRAST | {"target_where": "a = 1", "recent_panes": 1}, "target_where"),
+        ({"kind": "causes", "target": ["a"], "target_where": "a = 1"}, "not both"),
+        ({"kind": "causes"}, "recent_panes"),
+        ({"kind": "utility", "top_k": 3}, "min_count"),
+        ({"kind": "partners", "min_length": 2}, "min_length"),
+        (FREQUENT | {"where": "status >="}, "'where',) Value error, character 10"),
+        (FREQUENT | {"direction": "falling"}, "direction"),
+        (FREQUENT | {"since": "2025-01-02", "until": "2025-01-01"}, "before until"),
+        (RULES | {"consequents": ["a"], "exclude": ["a"]}, "consequents"),
     ],
 )
 def test_a_bad_query_names_the_field(fields, named):
@@ -96,7 +105,7 @@ def test_a_query_is_immutable():
     [
         (
             "from miner import Query, LimitExceeded, Weights, MAX_BASKET_ITEMS; "
-            "Query(kind='closed', top_k=1); Weights({'a': 1})",
+            "Query(kind='closed', top_k=1, where='a = 1'); Weights({'a': 1})",
             {"numba", "numpy"},
         ),
         ("from miner import *", {"consumer", "confluent_kafka", "pandas"}),

@@ -1,5 +1,6 @@
 """The fields that choose panes, baskets and items, and what a result says of its choice."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from random import Random
 
@@ -16,6 +17,7 @@ from tests.miner.queries import (
     times_of,
 )
 from tests.support import oracle
+from tests.support.conditions import random_condition
 
 ITEMS = ["a", "s=x", "b", "n=5", "c", "s=y", "n=10", "n=5.0", "n=none", "s.t=x", "d"]
 
@@ -48,6 +50,33 @@ def test_every_choice_matches_the_oracle(kind):
         positions = tuple(oracle.chosen_panes(panes, query, snapshot.times))
         assert mined == Mined(positions, sum(sizes), *(sizes if kind == "contrast" else ()))
     assert compared > 20
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "partners"},
+        {"kind": "complete", "basket": ["a"]},
+        {"kind": "utility", "min_count": 2},
+        {"kind": "causes", "recent_panes": 1},
+    ],
+    ids=lambda fields: fields["kind"],
+)
+def test_the_other_kinds_answer_as_on_a_window_of_just_the_chosen_baskets(fields):
+    compared = 0
+    for random in map(Random, range(25)):
+        panes, _ = random_window(random, (0, 200, 200))
+        where, tree = random_condition(random, ITEMS, depth=1), WindowTree(len(panes))
+        for pane in panes:
+            tree.slide([dict.fromkeys(basket, 2) for basket in pane])
+        chosen = [[dict.fromkeys(b, 2) for b in pane if where.meets({*b})] for pane in panes]
+        result = tree.mine(Query(**fields, where=where, examples=2))
+        expected = tree_of(*chosen).mine(Query(**fields))
+        assert [replace(row, examples=None) for row in result] == list(expected)
+        assert all(row.examples for row in result)
+        assert all(where.meets({*basket}) for row in result for basket in row.examples)
+        compared += bool(result)
+    assert compared > 5
 
 
 def test_conditions_groups_and_examples_over_many_stretches_and_threads():

@@ -6,7 +6,8 @@ from random import Random
 
 import pytest
 
-from miner import PaneTree, Query, Weights, WindowTree, pack
+from miner import PaneTree, Query, Weights, WindowTree, budget, pack
+from miner.kinds import common
 from miner.standing import kept, memory
 from tests.miner.helpers import assert_right, names, tree_of
 from tests.miner.queries import random_query, random_weights
@@ -159,6 +160,33 @@ def test_what_is_kept_is_counted_and_is_freed_on_demand_or_once_the_query_stops(
     for pane in panes[:5]:
         tree.slide(pane)
     assert tree.kept_bytes == 0
+
+
+@pytest.mark.parametrize("fruitless", ["learn", "follow"])
+def test_fruitless_attempts_cost_a_small_share_of_the_time(monkeypatch, fruitless):
+    """On a clock that only the work moves: a search takes a second, and each attempt two."""
+    seconds, search = [0.0], common.find_best
+
+    def taking(cost, work):
+        def timed(*arguments):
+            seconds[0] += cost
+            return work(*arguments)
+
+        return timed
+
+    monkeypatch.setattr(budget, "_clock", lambda: seconds[0])
+    monkeypatch.setattr(common, "find_best", taking(1, search))
+    if fruitless == "learn":
+        monkeypatch.setattr(memory, "learn", taking(2, lambda *_: None))
+    else:
+        monkeypatch.setattr(memory, "learn", taking(1, memory.learn))
+        monkeypatch.setattr(kept.KeptPatterns, "follow", taking(2, kept.KeptPatterns.follow))
+    panes = steady_panes(PANES)
+    tree = tree_of(*panes)
+    for pane in panes * 5:
+        tree.slide(pane)
+        tree.mine(Query(kind="closed", top_k=20))
+    assert 1 < seconds[0] / (5 * PANES) < 1.1
 
 
 def test_threads_may_ask_one_query_of_different_snapshots(calls):

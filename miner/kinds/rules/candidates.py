@@ -23,7 +23,7 @@ class Rules(NamedTuple):
 
     antecedent: Array
     consequent: Array
-    count: Array
+    whole_count: Array
     antecedent_count: Array
 
     def take(self, chosen: Array) -> "Rules":

@@ -91,7 +91,7 @@ def _among(known: Candidates, is_next: Array, level: Level) -> tuple[Array, Arra
     antecedents = known.antecedents.take(rules.antecedent).flat().reshape(-1, level.rows.shape[1])
     rows = np.column_stack((rules.consequent, antecedents))
     chosen, simpler = with_open_parts(rows, level)
-    return rows[chosen], simpler, rules.count[chosen], rules.antecedent_count[chosen]
+    return rows[chosen], simpler, rules.whole_count[chosen], rules.antecedent_count[chosen]
 
 
 class _Joiner:

@@ -53,7 +53,7 @@ def with_open_parts(rows: Array, level: Level) -> tuple[Array, Array]:
 
 @inlined
 def _key(row: Array) -> int:
-    key = mixed(-1 - np.int64(row[0]))
+    key = mixed(-1 - row[0])
     for item in row[1:]:
         key = wrapping_add(key, mixed(item + 1))
     return key

@@ -23,22 +23,22 @@ _BYTES_A_RULE = 100
 def mine_rules(query: Query, scope: Scope, memory: Memory) -> Columns:
     rules, antecedents, numbers = _candidates(query, scope, memory)
     rules = _best(query, scope, rules, numbers)
-    keys = rules.consequent.astype(np.int64) << 32 | np.arange(len(rules.count))
+    keys = rules.consequent.astype(np.int64) << 32 | np.arange(len(rules.whole_count))
     keys.sort()  # by consequent: the rules that tie on all else then stay in this order
     rules = rules.take(keys & (1 << 32) - 1)
 
     actual, chance = _lifts(scope, rules, numbers)
     lift = actual / chance
-    scores = [float_score(lift), rules.count]
+    scores = [float_score(lift), rules.whole_count]
     if scope.baskets > _FLOATS_SUFFICE:
         scores.insert(1, rounding_errors(actual, chance, lift))
     antecedents, names = antecedents.take(rules.antecedent), scope.vocabulary.packed(numbers)
     fields: dict[str, Column] = {
         "antecedent": ItemLists(names, antecedents),
         "consequent": Items(names, rules.consequent),
-        "count": rules.count,
-        "support": rules.count / max(1, scope.baskets),
-        "confidence": rules.count / rules.antecedent_count,
+        "count": rules.whole_count,
+        "support": rules.whole_count / max(1, scope.baskets),
+        "confidence": rules.whole_count / rules.antecedent_count,
         "lift": lift,
     }
     return Columns(fields, ranked(antecedents, len(numbers), scores, scope.budget))
@@ -50,11 +50,13 @@ def _candidates(query: Query, scope: Scope, memory: Memory) -> Candidates:
 
     def choose(rules: Rules, numbers: Array) -> Rules:
         if query.min_confidence:
-            rules = rules.where(meet(rules.count, rules.antecedent_count, query.min_confidence))
+            rules = rules.where(
+                meet(rules.whole_count, rules.antecedent_count, query.min_confidence)
+            )
         if query.min_lift:
             rules = rules.where(meet(*_lifts(scope, rules, numbers), query.min_lift))
         rules = _best(query, scope, rules, numbers)
-        sizes.append(len(rules.count))
+        sizes.append(len(rules.whole_count))
         scope.budget.check_answer(min(sum(sizes), query.top_k or sum(sizes)), 0)
         scope.budget.check_memory(sum(sizes) * _BYTES_A_RULE)
         return rules
@@ -84,12 +86,12 @@ def _candidates(query: Query, scope: Scope, memory: Memory) -> Candidates:
 def _lifts(scope: Scope, rules: Rules, numbers: Array) -> tuple[Array, Array]:
     """As numerators and denominators."""
     consequent_counts = scope.counts.take(numbers).take(rules.consequent)
-    return rules.count * scope.baskets, rules.antecedent_count * consequent_counts
+    return rules.whole_count * scope.baskets, rules.antecedent_count * consequent_counts
 
 
 def _best(query: Query, scope: Scope, rules: Rules, numbers: Array) -> Rules:
     """The `top_k` by lift, and all that tie with the last."""
-    if query.top_k is None or len(rules.count) <= query.top_k:
+    if query.top_k is None or len(rules.whole_count) <= query.top_k:
         return rules
     lifts = np.divide(*_lifts(scope, rules, numbers))
     return rules.where(lifts >= np.partition(lifts, -query.top_k)[-query.top_k])
