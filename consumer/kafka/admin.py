@@ -137,7 +137,9 @@ class KafkaAdmin:
         )
         ends = {}
         for at, answer in asked.items():
-            found = self._wait({at: answer}, f"find the end of the topic {at.topic}", at.topic)
+            doing = f"find the end of the topic {at.topic}"
+            if (found := self._wait({at: answer}, doing, at.topic)).offset < 0:  # with no error
+                raise Outage(f"could not {doing}: partition {at.partition} has no leader")
             ends[at.topic, at.partition] = int(found.offset)
         return ends
 

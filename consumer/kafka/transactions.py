@@ -7,16 +7,17 @@ generation, sent with the offsets, shuts out a worker that has lost its place in
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
-from consumer.errors import Outage
+from consumer.kafka.admin import Place
 from consumer.kafka.clients import LARGEST_MESSAGE_BYTES, Clients
 from consumer.kafka.errors import explained
-from consumer.kafka.markers import Markers
+from consumer.kafka.markers import Markers, Receipts
 from consumer.settings import Settings
 from miner import Cancelled
 
@@ -57,11 +58,11 @@ class Transactions:
         give_up: threading.Event,
     ) -> None:
         self._settings, self.shard = settings, shard
-        self._markers = Markers(clients, settings.changelog_topic)
+        self._changelog = settings.changelog_topic
+        self._markers = Markers(clients, self._changelog)
         self._group_metadata = group_metadata
         self._give_up = give_up
         self._is_open = False
-        self._last_offsets: dict[int, int] = {}
         self._producer = clients.producer(
             **{
                 "transactional.id": f"{settings.name}.shard-{shard}",
@@ -80,34 +81,42 @@ class Transactions:
         """Shut out the id's last holder, and end its open transaction. Restore these after it."""
         with explained("start transactions"):
             self._patiently(self._producer.init_transactions, self._transaction_seconds)
-        if missing := self._markers.missing(shards):
-            log.warning("shards %s have a transaction that is still open: undoing it", missing)
-            self.undo(missing, [])
+        if not (left_open := self._left_open(shards)):
+            return
+        # What a commit left open on the other topics stays so, for the next commit to finish.
+        if self._changelog in dict(left_open) or self._markers.ended_in_abort(shards):
+            log.warning("shards %s have a transaction that is still open: undoing it", list(shards))
+            self.undo(shards, [])
 
-    def commit(self, records: Sequence[Outgoing], offsets: list[TopicPartition]) -> dict[int, int]:
-        """Write all of it or none. Returns the last offset on each partition of the changelog."""
-        self._last_offsets, changelog = {}, self._settings.changelog_topic
+    def commit(
+        self,
+        records: Sequence[Outgoing],
+        offsets: list[TopicPartition],
+        while_leaderless: Callable[[], None] = lambda: None,
+    ) -> dict[int, int]:
+        """Write all of it or none. Returns the last offset on each partition of the changelog.
+
+        Once Kafka has taken the commit, this waits out a partition that has no leader, and calls
+        `while_leaderless` every few seconds: only here is it known how to finish there.
+        """
         with explained("commit"):
-            self._begin_with(offsets)
-            for record in records:
-                self._produce(record, self._note_offset if record.topic == changelog else None)
-            self._end(self._producer.commit_transaction)
-        self._await_marker()
-        return self._last_offsets
+            receipts = first = self._commit(records, offsets)
+            while rest := self._await_markers(receipts, while_leaderless):
+                topics = ", ".join(sorted({record.topic for record in rest}))
+                log.warning("Kafka left a commit unfinished on %s: finishing it", topics)
+                receipts = self._commit(rest, [])
+        return {
+            at: end for (topic, at), end in first.last_offsets.items() if topic == self._changelog
+        }
 
     def undo(self, shards: Collection[int], offsets: list[TopicPartition]) -> None:
-        """Have an abort marker written wherever this id can have written for these shards."""
-        settings = self._settings
-        topics = [settings.output_topic, settings.dead_letter_topic, *settings.table_topics]
+        """Have an abort marker written wherever this id can have left records for these shards."""
+        left_open = self._left_open(shards)
         with explained("undo a transaction"):
             self._begin_with(offsets)
-            for topic in filter(None, [*topics, settings.panes_topic]):
-                found = self._producer.list_topics(topic, CALL_SECONDS).topics[topic]
-                if found.error and found.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
-                    raise KafkaException(found.error)
-                self._join(topic, found.partitions)
+            self._join(place for place in left_open if place[0] != self._changelog)
             # Last, so that whoever follows an interrupted try still sees what is left to do.
-            self._join(settings.changelog_topic, shards)
+            self._join(place for place in left_open if place[0] == self._changelog)
             self._end(self._producer.abort_transaction)
 
     def close(self) -> None:
@@ -140,24 +149,70 @@ class Transactions:
             time.sleep(0.2)
             self._begin()
 
-    def _await_marker(self) -> None:
-        """No transaction may follow one that has no marker: see `markers`."""
-        deadline, pause = time.monotonic() + STEP_SECONDS, 0.001
-        while time.monotonic() < deadline:
-            time.sleep(pause)
-            with suppress(Outage):
-                if self._markers.have_passed(self._last_offsets):
-                    return
-            self._check_wanted()
-            pause = min(pause * 1.5, 0.2)
-        raise Outage(f"Kafka has not ended a transaction within {STEP_SECONDS:.0f} s")
+    def _commit(
+        self, records: Sequence[Outgoing], offsets: list[TopicPartition]
+    ) -> Receipts[Outgoing]:
+        self._begin_with(offsets)
+        receipts = self._produce(records)
+        self._end(self._producer.commit_transaction)
+        return receipts
 
-    def _join(self, topic: str, partitions: Collection[int]) -> None:
+    def _await_markers(
+        self, receipts: Receipts[Outgoing], while_leaderless: Callable[[], None]
+    ) -> list[Outgoing]:
+        """What must be committed to finish a commit on the partitions that Kafka has skipped.
+
+        A marker needs a record. The changelog can take a placeholder. Readers of the other topics
+        must see none, so there our records are aborted, to be sent again.
+        """
+
+        def check(is_leaderless: bool) -> None:
+            self._check_wanted()
+            if is_leaderless:
+                while_leaderless()
+
+        unmarked, rest = receipts.unmarked, list[Outgoing]()
+        while overdue := self._markers.wait(unmarked, check):
+            for place in [place for place in overdue if place[0] == self._changelog]:
+                rest.append(_placeholder(place))
+                del unmarked[place]
+            if others := [place for place in overdue if place in unmarked]:
+                rest += self._abort_on(others, receipts)
+        return rest
+
+    def _abort_on(self, places: list[Place], receipts: Receipts[Outgoing]) -> list[Outgoing]:
+        """Returns the records that this has aborted. `receipts` then awaits the abort's markers."""
+        self._begin()
+        joined, aborted = self._join(places), list[Outgoing]()
+        # Kafka takes no record of a transaction until it has sent all the markers of the last.
+        stable = self._markers.stable_offsets(places)
+        self._end(self._producer.abort_transaction)
+        for place, placeholder in joined.unmarked.items():
+            records = receipts.records.pop(place, [])
+            if stable[place] == receipts.unmarked[place].first_offset:
+                aborted += records
+            else:
+                receipts.unmarked[place] = placeholder
+        return aborted
+
+    def _left_open(self, shards: Collection[int]) -> list[Place]:
+        """Where these shards write, and anyone has a transaction open."""
+        settings, places = self._settings, [(self._changelog, shard) for shard in shards]
+        topics = [settings.output_topic, settings.dead_letter_topic, *settings.table_topics]
+        for topic in filter(None, [*topics, settings.panes_topic]):
+            with explained(f"look up the topic {topic}"):
+                found = self._producer.list_topics(topic, CALL_SECONDS).topics[topic]
+                if found.error and found.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                    raise KafkaException(found.error)
+            places += [(topic, partition) for partition in found.partitions]
+        return self._markers.open_among(places)
+
+    def _join(self, places: Iterable[Place]) -> Receipts[Outgoing]:
         """A record is the client's only way to add a partition to the transaction."""
-        for partition in partitions:
-            self._produce(Outgoing(topic, PLACEHOLDER_KEY, None, partition), None)
+        receipts = self._produce(map(_placeholder, places))
         while self._producer.flush(CALL_SECONDS):
             self._check_wanted()
+        return receipts
 
     def _metadata(self) -> Any:
         metadata = self._group_metadata()
@@ -165,19 +220,20 @@ class Transactions:
         self._check_wanted()
         return metadata
 
-    def _produce(self, record: Outgoing, delivered: Callable[..., None] | None) -> None:
-        topic, key, value, partition, headers = record
-        while True:
-            try:
-                self._producer.produce(topic, value, key, partition, delivered, headers=headers)
-                return
-            except BufferError:
-                self._check_wanted()
-                self._producer.poll(0.05)
-
-    def _note_offset(self, error: KafkaError | None, message: Message) -> None:
-        if not error:
-            self._last_offsets[message.partition() or 0] = message.offset() or 0
+    def _produce(self, records: Iterable[Outgoing]) -> Receipts[Outgoing]:
+        """The receipts fill as the producer is polled or flushed."""
+        receipts = Receipts[Outgoing]()
+        for record in records:
+            topic, key, value, partition, headers = record
+            delivered = partial(receipts.note, record)
+            while True:
+                try:
+                    self._producer.produce(topic, value, key, partition, delivered, headers=headers)
+                    break
+                except BufferError:
+                    self._check_wanted()
+                    self._producer.poll(0.05)
+        return receipts
 
     def _patiently(self, call: Callable[..., None], seconds: float, *arguments: Any) -> None:
         deadline = time.monotonic() + seconds
@@ -193,3 +249,7 @@ class Transactions:
     def _check_wanted(self) -> None:
         if self._give_up.is_set():
             raise Cancelled
+
+
+def _placeholder(place: Place) -> Outgoing:
+    return Outgoing(place[0], PLACEHOLDER_KEY, None, place[1])

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from confluent_kafka import TopicPartition
@@ -65,12 +65,12 @@ class Committer:
                 threads.expect(longest)
                 if self._outbox.is_due(0.1):
                     with self._lock:
-                        self._commit()
+                        self._commit(lambda: threads.expect(longest))
         finally:
             if self._transactions:
                 self._transactions.close()
 
-    def _commit(self) -> None:
+    def _commit(self, while_leaderless: Callable[[], None]) -> None:
         # 1. Slide the windows. Those that fall due are mined elsewhere, and come back as answers.
         offered = self._outbox.checkpoints()
         checkpoints = {shard: each for shard, each in offered.items() if not shard.leaving.is_set()}
@@ -93,7 +93,7 @@ class Committer:
         # 3. Write it all in one transaction.
         self._committing = {*taken, owned[0]}
         offsets = [offset for shard in self._committing for offset in _offsets(shard)]
-        ends = self._producer_of(owned[0].number).commit(records, offsets)
+        ends = self._producer_of(owned[0].number).commit(records, offsets, while_leaderless)
         # 4. Only now has any of it happened.
         self._committing = ()
         self._owned.has_due.set()  # an added schedule has its first windows due

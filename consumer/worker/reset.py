@@ -11,7 +11,7 @@ from consumer.changelog.manifest import Manifest
 from consumer.changelog.reader import ChangelogReader
 from consumer.changelog.shape import PARTITIONS
 from consumer.errors import Failure
-from consumer.kafka.admin import KafkaAdmin
+from consumer.kafka.admin import KafkaAdmin, Topic
 from consumer.kafka.clients import Clients
 from consumer.kafka.errors import explained
 from consumer.kafka.scan import UNCOMMITTED, end_offsets
@@ -23,18 +23,13 @@ PATIENCE_SECONDS = 300.0
 BATCH_BYTES = 16_384
 
 
-def reset(settings: Settings) -> None:
+def reset(clients: Clients, admin: KafkaAdmin, settings: Settings, changelog: Topic) -> None:
     """Each shard is wiped in one transaction, so an interrupted reset can simply be run again."""
-    clients = Clients(settings)
-    clients.require_broker(timeout=10)
-    admin = KafkaAdmin(clients)
     if members := admin.members(settings.name):
         raise Failure(
             f"the group {settings.name} still has {members} worker(s): stop them first "
             "(one that was killed stays a member until its session times out)"
         )
-    if (changelog := admin.describe(settings.changelog_topic)) is None:
-        return
     shards = shard_count(settings, require_input(admin, settings))
     if changelog.partitions < shards:
         admin.grow(settings.changelog_topic, shards)

@@ -49,13 +49,13 @@ def leak_results():
     """Publish results outside the transaction, and die just after: they will come again."""
     producer = Producer({"bootstrap.servers": os.environ["LEAK_TO"]})
 
-    def commit(self, records, offsets, original=Transactions.commit):
+    def commit(self, records, *arguments, original=Transactions.commit):
         if results := [record for record in records if record.topic.endswith(".patterns")]:
             for result in results:
                 producer.produce(result.topic, result.value, result.key)
             producer.flush(30)
             os.kill(os.getpid(), signal.SIGKILL)
-        return original(self, records, offsets)
+        return original(self, records, *arguments)
 
     Transactions.commit = commit
 
@@ -65,18 +65,18 @@ def hold_a_full_commit():
 
     It dies in the next commit, when that has reached the changelog alone.
     """
-    hold, state = Path(os.environ["HOLD"]), {"topics": set(), "held": False}
+    hold, state = Path(os.environ["HOLD"]), {"topics": set(), "held": False, "doomed": False}
 
-    def commit(self, records, offsets, original=Transactions.commit):
-        state["topics"] = {record.topic for record in records}
-        return original(self, records[-1:] if state["held"] else records, offsets)
+    def commit(self, records, *arguments, original=Transactions.commit):
+        state["topics"], state["doomed"] = {record.topic for record in records}, state["held"]
+        return original(self, records[-1:] if state["doomed"] else records, *arguments)
 
     def patiently(self, call, *arguments, original=Transactions._patiently):
         if call.__name__ == "commit_transaction":
             self._producer.flush(60)
-            if state["held"]:
+            if state["doomed"]:
                 os.kill(os.getpid(), signal.SIGKILL)
-            if len(state["topics"]) == 3:
+            if len(state["topics"]) == 3 and not state["held"]:
                 state["held"] = True
                 hold.touch()
                 wait_for(lambda: not hold.exists(), 240)

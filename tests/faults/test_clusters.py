@@ -21,15 +21,16 @@ REPLICATED = {
 }
 
 
-def test_a_commit_whose_partitions_have_no_leader(own_kafka, tmp_path):
-    """Kafka 4.3 reports this commit as done, and writes none of its markers."""
+def test_a_commit_whose_output_and_changelog_have_no_leader(own_kafka, tmp_path):
+    """Kafka 4.3 reports this commit as done, and writes its marker to the dead letters only."""
     hold = tmp_path / "hold"
     with Deployment(own_kafka, tmp_path, **TABLES) as deployment:
         for topic in ("__consumer_offsets", "__transaction_state"):  # the coordinators stay
             own_kafka.create_topic(topic, cleanup_policy="compact")
         leader = deployment.enter_context(own_kafka.another(2))
         for suffix, config in WRITTEN.items():
-            topic = own_kafka.create_topic(f"{deployment.name}.{suffix}", on=[2], **config)
+            node = 1 if suffix == "dead-letters" else 2
+            topic = own_kafka.create_topic(f"{deployment.name}.{suffix}", on=[node], **config)
         with Traffic(deployment, 0, partitions=1) as traffic:
             held = deployment.start(**saboteur("hold"), env={"HOLD": hold})
             held.wait_until(hold.exists, 240)

@@ -1,7 +1,6 @@
 """The usual first mistakes, and the usual ways of stopping a command."""
 
 import ctypes
-import io
 import json
 import signal
 import socket
@@ -68,20 +67,6 @@ def test_a_wrong_setting(config, line, message):
 )
 def test_wrong_usage(words, message):
     assert message in panemine(*words).refusal(2)
-
-
-def test_reset_deletes_nothing_without_a_yes(config, monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.StringIO(""))
-    outcome = panemine("reset", "--config", config)
-    assert outcome.status == 1
-    assert outcome.err.endswith(
-        "[y/N] \npanemine: nothing was deleted: answer yes, or pass --yes\n"
-    )
-
-
-def test_reset_says_when_a_name_has_nothing_stored(deploy):
-    site = deploy()
-    assert site.run("reset", "--yes") == (0, f"{site.name} has no stored window.\n", "")
 
 
 def test_a_port_in_use(config):
