@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 
 from confluent_kafka import Consumer, Message
 
-from consumer.client import Client, PublishedResult, Subscription
+from consumer.client import Client, NoAnswer, PublishedResult, Subscription
 from consumer.client.subscription import Assembler
 from consumer.errors import Failure, Outage
 from consumer.kafka.clients import Clients
@@ -54,6 +54,12 @@ class WorkerSource:
         )
 
     def answer(self, request: Request) -> PublishedResult:
+        state, detail = self.status
+        if detail and state in (
+            "no_broker",
+            "no_worker",
+        ):  # or each caller tries to connect in turn
+            raise NoAnswer(state, detail)
         return self._client.send(request)
 
     @contextmanager

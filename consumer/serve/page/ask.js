@@ -10,7 +10,7 @@ import { likelyFailure, QUESTIONS, questionOf } from "./questions.js";
 import { browser } from "./result.js";
 import { csvAction, linkAction, queryAction } from "./share.js";
 
-const NO_ANSWER = new Set(["no_worker", "no_broker", "no_server", "unavailable"]);
+const NO_ANSWER = new Set(["no_worker", "no_broker", "no_server"]);
 const ADVICE = {
   bad_request: ["This question can't be asked as it stands", "Change it above, and ask again."],
   limit_exceeded: ["That is too much to answer", "Raise the least share, or ask for fewer items, under “More options”."],
@@ -64,7 +64,9 @@ function watchAction(query) {
     async function onsubmit(event) {
       event.preventDefault();
       try {
-        await send({ schedule: { id: name.value, every_seconds: Number(seconds.value), query } });
+        const schedule = { id: name.value, every_seconds: Number(seconds.value), query };
+        await send({ schedule });
+        source.schedules.push({ ...schedule, keys: [], is_removable: true }); // until the next status
         box.close();
         location.hash = href({ schedule: name.value });
       } catch (error) {

@@ -74,14 +74,14 @@ function drawState() {
   shownState = state;
   const [word, what, ...advice] = STATES[source.state];
   const isFile = source.state === "running" && !source.is_live;
-  fill(part("source"), source.per_key && keyBox(),
-    h("p", null, h("b", null, visible(source.name ?? "")), h(`span.state.${isFile ? "file" : source.state}`, null, isFile ? "File" : word)));
+  fill(part("source"),     h("p", null, h("b", null, visible(source.name ?? "")), h(`span.state.${isFile ? "file" : source.state}`, null, isFile ? "File" : word)),
+    source.per_key && keyBox());
   fill(part("banner"), what && h("p", null, icon("failures"),
     h("span", null, h("b", null, what), " ", advice, source.state === "failed" && visible(source.detail))));
 }
 
 function askForToken() {
-  const input = h("input", { id: "token", type: "password", required: true, "aria-label": "Token", autocomplete: "off" });
+  const input = h("input", { id: "token", type: "password", required: true, "aria-label": "Token", placeholder: "Token", autocomplete: "off" });
   const problem = h("p.problem", { role: "alert" });
   async function onsubmit(event) {
     event.preventDefault();

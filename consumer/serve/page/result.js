@@ -31,7 +31,7 @@ export const notes = (result) =>
 
 /** What to say of a result with no rows. */
 export function emptiness(result) {
-  if (result.error) return notice("failures", "The query failed", paragraph(visible(result.error.message)));
+  if (result.error) return notice("failures", "The query failed", h("p.problem", null, visible(result.error.message)));
   if (!result.window.baskets) {
     const { pending } = result.window;
     return notice("wait", "The window is still empty", paragraph(pending
