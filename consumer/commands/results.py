@@ -45,7 +45,7 @@ def _heading(result: PublishedResult) -> str:
     if result.error:
         return f"{start or f'{result.id}: '}{result.error['code']}: {result.error['message']}"
     if not head["query"]:
-        return f"added schedules: {', '.join(each['id'] for each in head['schedules']) or 'none'}"
+        return f"added schedules: {', '.join(head['schedules']) or 'none'}"
 
     kind, window = head["query"]["kind"], head["window"]
     mined = head.get("mined") or window

@@ -13,8 +13,8 @@ from consumer.client.result import Fields
 from consumer.errors import Failure
 from consumer.files.output import as_csv
 from consumer.serve.listener import is_from_another_site
+from consumer.serve.series import HISTORY_ROWS, Series
 from consumer.serve.source import Source
-from consumer.serve.store import HISTORY_ROWS, Series
 
 PAGE = Path(__file__).with_name("page")
 TYPES = {

@@ -12,6 +12,7 @@ from confluent_kafka import Consumer, Message
 from consumer.client import Client, NoAnswer, PublishedResult, Subscription
 from consumer.client.subscription import Assembler
 from consumer.errors import Failure, Outage
+from consumer.files.catalog import read_catalog
 from consumer.kafka.clients import Clients
 from consumer.kafka.lookup import NeverRan
 from consumer.kafka.scan import SCANNING, earliest_offsets, scan
@@ -50,7 +51,7 @@ class WorkerSource:
             pane_seconds=settings.window.pane_seconds,
             has_amounts=bool(settings.input.amount),
             has_weights=settings.weights.are_given,
-            catalog_columns=[],
+            catalog_columns=_catalog_columns(settings),
         )
 
     def answer(self, request: Request) -> PublishedResult:
@@ -142,3 +143,12 @@ class WorkerSource:
             }
             yield from reversed(list(scan(reader, topic, spans, self._stopping)))
             ends = {partition: span.start for partition, span in spans.items()}
+
+
+def _catalog_columns(settings: Settings) -> list[str]:
+    """The worker's catalog may be on another machine."""
+    try:
+        return list(read_catalog(settings.catalog) or ())
+    except Failure as failure:
+        log.warning("the page won't offer to group items: %s", failure)
+        return []

@@ -1,7 +1,7 @@
 import json
 
 from consumer.client import PublishedResult
-from consumer.serve import store
+from consumer.serve import series, store
 from consumer.serve.store import ResultStore
 
 
@@ -12,16 +12,16 @@ def result(id="a", key=None, kind="partners", rows=(), **fields):
 
 
 def now_running(*ids):
-    return result("r", trigger="request", query=None, schedules=[{"id": id} for id in ids])
+    return result("r", trigger="request", query=None, schedules=ids, schedule={"id": ids[-1]})
 
 
 def test_partners_outlast_a_failed_result():
     results, rows = ResultStore([]), [{"item": "tea", "partner": "jam"}]
     results.add(result(rows=rows))
     results.add(result(error={"code": "limit_exceeded"}))
-    series = results.find("a", None)
-    assert series.newest.error
-    assert json.loads(series.partners.json("tea"))["patterns"] == rows
+    found = results.find("a", None)
+    assert found.newest.error
+    assert json.loads(found.partners.json("tea"))["patterns"] == rows
 
 
 def test_a_history_is_of_one_query():
@@ -44,7 +44,7 @@ def test_a_removed_schedule_stays_removed_until_it_is_added_again():
 
 
 def test_the_quietest_keys_are_forgotten_past_the_limit(monkeypatch):
-    monkeypatch.setattr(store, "MOST_BYTES", 3 * store.SERIES_BYTES)
+    monkeypatch.setattr(store, "MOST_BYTES", 3 * series.SERIES_BYTES)
     results = ResultStore([])
     for key in ("north", "south", "north", "east"):
         results.add(result(key=key))
