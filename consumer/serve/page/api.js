@@ -14,8 +14,11 @@ export const source = {};
 export const names = new Map();
 
 const NAME_FIELDS = Object.entries({
-  items: "names", item: "name", partner: "partner_name",
-  antecedent: "antecedent_names", consequent: "consequent_name",
+  items: "names",
+  item: "name",
+  partner: "partner_name",
+  antecedent: "antecedent_names",
+  consequent: "consequent_name",
 });
 
 function learnNames(result) {
@@ -23,7 +26,9 @@ function learnNames(result) {
   for (const [field, nameField] of NAME_FIELDS.filter(([, nameField]) => nameField in first)) {
     for (const row of result.patterns) {
       const [items, given] = [[row[field]].flat(), [row[nameField]].flat()];
-      items.forEach((item, place) => given[place] && given[place] !== item && names.set(item, given[place]));
+      items.forEach(
+        (item, place) => given[place] && given[place] !== item && names.set(item, given[place]),
+      );
     }
   }
   return result;

@@ -70,7 +70,10 @@ export function sparkline(course) {
 /** The rows to chart: the first of the newest result, and those that led the longest before. */
 export function leadersOf(history) {
   const rows = history.at(-1).patterns;
-  const leads = Map.groupBy(history.flatMap((result) => result.patterns.slice(0, 1)), identity);
+  const leads = Map.groupBy(
+    history.flatMap((result) => result.patterns.slice(0, 1)),
+    identity,
+  );
   const earlier = [...leads.values()].sort((one, other) => other.length - one.length);
   const wanted = [...rows.slice(0, SERIES / 2), ...earlier.map(([row]) => row), ...rows];
   return [...new Map(wanted.map((row) => [identity(row), row])).values()].slice(0, SERIES);
@@ -97,11 +100,15 @@ export function chart(courses, history, kind) {
     cursor.hidden = place === undefined;
     cursor.style.setProperty("--at", place / last);
     fill(cursor, h("span", null, timeOf(history[place ?? last])));
-    fill(legend, courses.map(({ label, values }, number) => {
-      const value = values[place ?? last];
-      const figure = value === undefined ? h("small", null, "not listed") : h("b", null, kind.format(value));
-      return h("li", colour(number), h("bdi", null, label), figure);
-    }));
+    fill(
+      legend,
+      courses.map(({ label, values }, number) => {
+        const value = values[place ?? last];
+        const figure =
+          value === undefined ? h("small", null, "not listed") : h("b", null, kind.format(value));
+        return h("li", colour(number), h("bdi", null, label), figure);
+      }),
+    );
   }
 
   function follow(event) {
@@ -109,13 +116,28 @@ export function chart(courses, history, kind) {
     point(Math.max(0, Math.min(last, Math.round((last * (event.clientX - left)) / width))));
   }
 
-  const lines = courses.map(({ values }, place) => line(runsOf(values, ticks[0], ticks.at(-1)), colour(place)));
-  const plot = h("div.plot", { onpointermove: follow, onpointerleave: () => point() },
+  const lines = courses.map(({ values }, place) =>
+    line(runsOf(values, ticks[0], ticks.at(-1)), colour(place)),
+  );
+  const plot = h(
+    "div.plot",
+    { onpointermove: follow, onpointerleave: () => point() },
     ticks.map((tick, place) =>
-      h("div.tick", { "--at": place / (ticks.length - 1) }, h("span", null, kind.format(tick).replace(/[.,]0{1,2}(?!\d)/, "")))),
-    drawing("lines", lines.reverse()), cursor);
+      h(
+        "div.tick",
+        { "--at": place / (ticks.length - 1) },
+        h("span", null, kind.format(tick).replace(/[.,]0{1,2}(?!\d)/, "")),
+      ),
+    ),
+    drawing("lines", lines.reverse()),
+    cursor,
+  );
   const axis = [0, last].map((place) => h("span", null, timeOf(history[place])));
   point();
-  return h("figure.chart", { "aria-label": `The ${kind.measure} over time` },
-    h("div", null, plot, h("div.axis", null, axis)), legend);
+  return h(
+    "figure.chart",
+    { "aria-label": `The ${kind.measure} over time` },
+    h("div", null, plot, h("div.axis", null, axis)),
+    legend,
+  );
 }

@@ -29,7 +29,10 @@ export function vocabulary(by) {
 export const loadNames = async () => source.catalog_columns.includes("name") && vocabulary();
 
 function matching(items, typed) {
-  const words = typed.toLowerCase().split(/[\s=()'"]+/).filter((word) => word && word !== "has");
+  const words = typed
+    .toLowerCase()
+    .split(/[\s=()'"]+/)
+    .filter((word) => word && word !== "has");
   const matches = ({ item }) => {
     const text = `${item} ${label(item)}`.toLowerCase();
     return words.every((word) => text.includes(word));
@@ -46,10 +49,17 @@ function fieldsIn(items) {
 // Each of these gives the options for what is typed: `{value, shown, count}`.
 
 export const itemOptions = (by) => async (typed) =>
-  matching(await vocabulary(by), typed).map(({ item, count }) => ({ value: item, shown: label(item), count }));
+  matching(await vocabulary(by), typed).map(({ item, count }) => ({
+    value: item,
+    shown: label(item),
+    count,
+  }));
 
 export const fieldOptions = async (typed) =>
-  matching(fieldsIn(await vocabulary()), typed).map(({ item }) => ({ value: item, shown: visible(item) }));
+  matching(fieldsIn(await vocabulary()), typed).map(({ item }) => ({
+    value: item,
+    shown: visible(item),
+  }));
 
 /** Completes the last test of a condition. */
 export async function conditionOptions(typed) {
@@ -71,17 +81,34 @@ export function combobox(attributes, optionsFor, choose) {
   let active = -1;
   const list = h("ul.options", { id: `${attributes.id}-options`, role: "listbox", tabindex: -1 });
   const input = h("input", {
-    role: "combobox", autocomplete: "off", spellcheck: "false", autocapitalize: "off",
-    "aria-controls": list.id, "aria-expanded": "false", ...attributes,
+    role: "combobox",
+    autocomplete: "off",
+    spellcheck: "false",
+    autocapitalize: "off",
+    "aria-controls": list.id,
+    "aria-expanded": "false",
+    ...attributes,
   });
 
   function show(found, place = -1) {
     [options, active] = [found, place];
-    fill(list, options.map((option, index) => h("li", {
-      id: `${list.id}-${index}`, role: "option", "aria-selected": String(index === active),
-      onmousedown: (event) => event.preventDefault(), // or the box loses focus before the click
-      onclick: () => pick(option),
-    }, h("bdi", null, option.shown), option.count && h("small", null, whole(option.count)))));
+    fill(
+      list,
+      options.map((option, index) =>
+        h(
+          "li",
+          {
+            id: `${list.id}-${index}`,
+            role: "option",
+            "aria-selected": String(index === active),
+            onmousedown: (event) => event.preventDefault(), // or the box loses focus before the click
+            onclick: () => pick(option),
+          },
+          h("bdi", null, option.shown),
+          option.count && h("small", null, whole(option.count)),
+        ),
+      ),
+    );
     input.setAttribute("aria-expanded", options.length > 0);
     input.setAttribute("aria-activedescendant", active < 0 ? "" : `${list.id}-${active}`);
   }
@@ -117,10 +144,15 @@ export function combobox(attributes, optionsFor, choose) {
 
 /** A list of items, each removable, and a box that adds the best match for what is typed. */
 export function picker(attributes, items, optionsFor, change) {
-  const removable = (item) => h("span.picked", null, chip(item), button(
-    "close", null, () => change(items.filter((other) => other !== item)),
-    { "aria-label": `Remove ${label(item)}` },
-  ));
+  const removable = (item) =>
+    h(
+      "span.picked",
+      null,
+      chip(item),
+      button("close", null, () => change(items.filter((other) => other !== item)), {
+        "aria-label": `Remove ${label(item)}`,
+      }),
+    );
   async function add(typed) {
     const [best] = typed ? await optionsFor(typed) : [];
     change([...new Set([...items, best?.value ?? typed])].filter((item) => item));

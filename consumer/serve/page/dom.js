@@ -74,6 +74,14 @@ export function notice(iconName, title, ...advice) {
   return h("div.notice", null, icon(iconName), h("h3", null, title), advice);
 }
 
+export const heading = (title, about, ...actions) =>
+  h(
+    "header.heading",
+    null,
+    h("div", null, h("h1", null, title), paragraph(about)),
+    h("div.actions", null, actions),
+  );
+
 export const paragraph = (...children) => h("p", null, children);
 export const code = (text) => h("code", null, text);
 

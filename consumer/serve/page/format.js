@@ -10,7 +10,11 @@ export const whole = numberFormat({ maximumFractionDigits: 0 });
 const twoDigits = numberFormat({ maximumSignificantDigits: 2 });
 export const score = numberFormat({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
 const twoDecimals = numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
-const largeShare = numberFormat({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
+const largeShare = numberFormat({
+  style: "percent",
+  minimumFractionDigits: 1,
+  maximumFractionDigits: 1,
+});
 const smallShare = numberFormat({ style: "percent", maximumSignificantDigits: 2 });
 export const change = numberFormat({ style: "percent", signDisplay: "always" });
 const clock = dateFormat({ timeStyle: "medium" });
@@ -33,7 +37,12 @@ export function period(start, end) {
 }
 
 export function duration(seconds) {
-  const units = [[86400, "day"], [3600, "hour"], [60, "minute"], [1, "second"]];
+  const units = [
+    [86400, "day"],
+    [3600, "hour"],
+    [60, "minute"],
+    [1, "second"],
+  ];
   const [size, unit] = units.find(([size]) => seconds >= 2 * size || seconds === size) ?? units[3];
   return counted(Math.round(seconds / size), unit);
 }
@@ -47,7 +56,8 @@ export function visible(text) {
 export const label = (item) => visible(names.get(item) ?? item);
 
 /** `[field, operator, value]` for an item such as `status=500` or `bytes>=4096`, or null. */
-export const fieldOf = (item) => /^([\p{L}\p{N}_@$][^<>=]*)(>=|<=|<|>|=)(.*)$/su.exec(item)?.slice(1);
+export const fieldOf = (item) =>
+  /^([\p{L}\p{N}_@$][^<>=]*)(>=|<=|<|>|=)(.*)$/su.exec(item)?.slice(1);
 
 export function chip(item) {
   if (names.has(item)) return h("bdi.chip", { title: visible(item) }, label(item));

@@ -113,6 +113,9 @@ export function sidesOf(row) {
   return row.items ? [row.items] : [[row.item], row.partner];
 }
 
-export const itemsOf = (row) => sidesOf(row).flat().filter((item) => item !== undefined);
+export const itemsOf = (row) =>
+  sidesOf(row)
+    .flat()
+    .filter((item) => item !== undefined);
 
 export const identity = (row) => JSON.stringify(sidesOf(row).map((side) => side ?? null));

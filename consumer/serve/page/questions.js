@@ -21,7 +21,17 @@ export const QUESTIONS = {
     about: "The items that turn up in the same basket most often.",
     forms: () => [
       ["Combinations", { kind: "closed", ...BEST }],
-      ["If this, then that", { kind: "rules", min_support: 0.01, min_confidence: 0.2, max_length: 3, min_improvement: 0.05, top_k: 50 }],
+      [
+        "If this, then that",
+        {
+          kind: "rules",
+          min_support: 0.01,
+          min_confidence: 0.2,
+          max_length: 3,
+          min_improvement: 0.05,
+          top_k: 50,
+        },
+      ],
       ["Single items", { kind: "frequent", top_k: 50, max_length: 1 }],
     ],
   },
@@ -53,14 +63,19 @@ export const QUESTIONS = {
   earns: {
     title: "What earns most?",
     about: "The combinations that bring in the most, and not just the commonest.",
-    forms: () => [
-      source.has_amounts && ["By amount", { kind: "utility", min_support: 0.005, max_length: 3, ...BEST }],
-      source.has_weights && ["By weight", { kind: "weighted", ...BEST }],
-    ].filter((form) => form),
+    forms: () =>
+      [
+        source.has_amounts && [
+          "By amount",
+          { kind: "utility", min_support: 0.005, max_length: 3, ...BEST },
+        ],
+        source.has_weights && ["By weight", { kind: "weighted", ...BEST }],
+      ].filter((form) => form),
   },
 };
 
-export const offered = () => Object.keys(QUESTIONS).filter((name) => QUESTIONS[name].forms().length);
+export const offered = () =>
+  Object.keys(QUESTIONS).filter((name) => QUESTIONS[name].forms().length);
 
 export function questionOf(query) {
   if (["partners", "complete"].includes(query.kind)) return "with";

@@ -19,8 +19,11 @@ export function minedText(result) {
     parts[0] = `${whole(mined.baskets)} of ${counted(result.window.baskets, "basket")}`;
   }
   if (typeof mined.target_baskets === "number") {
-    const sides = questionOf(result.query) === "changed" ? ["recent", "earlier"] : ["failing", "others"];
-    parts.push(`${whole(mined.target_baskets)} ${sides[0]}, ${whole(mined.baseline_baskets)} ${sides[1]}`);
+    const sides =
+      questionOf(result.query) === "changed" ? ["recent", "earlier"] : ["failing", "others"];
+    parts.push(
+      `${whole(mined.target_baskets)} ${sides[0]}, ${whole(mined.baseline_baskets)} ${sides[1]}`,
+    );
   }
   if (mined.start && mined.end) parts.push(period(mined.start, mined.end));
   return parts.join(" · ");
@@ -31,26 +34,54 @@ export const notes = (result) =>
 
 /** What to say of a result with no rows. */
 export function emptiness(result) {
-  if (result.error) return notice("failures", "The query failed", h("p.problem", null, visible(result.error.message)));
+  if (result.error)
+    return notice(
+      "failures",
+      "The query failed",
+      h("p.problem", null, visible(result.error.message)),
+    );
   if (!result.window.baskets) {
     const { pending } = result.window;
-    return notice("wait", "The window is still empty", paragraph(pending
-      ? `${counted(pending, "basket")} will count once the first pane is sealed.`
-      : `No baskets have arrived${source.is_live ? ". Check the input with “panemine check”" : ""}.`));
+    return notice(
+      "wait",
+      "The window is still empty",
+      paragraph(
+        pending
+          ? `${counted(pending, "basket")} will count once the first pane is sealed.`
+          : `No baskets have arrived${source.is_live ? ". Check the input with “panemine check”" : ""}.`,
+      ),
+    );
   }
   if (result.notes?.length) {
-    return notice("search", "Nothing to show", result.notes.map((note) => paragraph(visible(note))));
+    return notice(
+      "search",
+      "Nothing to show",
+      result.notes.map((note) => paragraph(visible(note))),
+    );
   }
   const [title, advice] = {
-    changed: ["Nothing has changed", "No difference is larger than chance would give. Try a longer or a shorter recent period."],
-    failures: ["Nothing stands out", "Failures are spread as chance would spread them. Try another condition, or fewer baskets."],
-  }[questionOf(result.query)] ?? ["Nothing found", "Lower the least share, or remove a filter, under “More options”."];
+    changed: [
+      "Nothing has changed",
+      "No difference is larger than chance would give. Try a longer or a shorter recent period.",
+    ],
+    failures: [
+      "Nothing stands out",
+      "Failures are spread as chance would spread them. Try another condition, or fewer baskets.",
+    ],
+  }[questionOf(result.query)] ?? [
+    "Nothing found",
+    "Lower the least share, or remove a filter, under “More options”.",
+  ];
   return notice("search", title, paragraph(advice));
 }
 
 function key(kind) {
-  return h("div.key", null,
-    h("span.value", null, kind.measure), kind.baseline && h("span.against", null, kind.baseline));
+  return h(
+    "div.key",
+    null,
+    h("span.value", null, kind.measure),
+    kind.baseline && h("span.against", null, kind.baseline),
+  );
 }
 
 export function groupsOf(rows) {
@@ -60,43 +91,92 @@ export function groupsOf(rows) {
 /** These rows, or for `partners` these `[item, rows]` groups. `view` is as `rowElement` takes it. */
 export function listOf(entries, view) {
   const kind = kindOf(view.query);
-  const rowsOf = (rows, scale) => h("ol.rows", null, rows.map((row) => rowElement(row, { ...view, scale })));
+  const rowsOf = (rows, scale) =>
+    h(
+      "ol.rows",
+      null,
+      rows.map((row) => rowElement(row, { ...view, scale })),
+    );
   if (view.query.kind !== "partners") return [key(kind), rowsOf(entries, scaleOf(entries, kind))];
-  return h("div.groups", null, entries.map(([item, rows]) => h("section.group", null,
-    h("h3", null, h("a", { href: queryHref(goesWith(view.query, [item])) }, h("bdi", null, label(item)))),
-    rowsOf(rows, scaleOf(rows, kind)))));
+  return h(
+    "div.groups",
+    null,
+    entries.map(([item, rows]) =>
+      h(
+        "section.group",
+        null,
+        h(
+          "h3",
+          null,
+          h("a", { href: queryHref(goesWith(view.query, [item])) }, h("bdi", null, label(item))),
+        ),
+        rowsOf(rows, scaleOf(rows, kind)),
+      ),
+    ),
+  );
 }
 
 /** All of a result's rows, with a search box. `show` may be called again, with a newer result. */
 export function browser() {
   let result, view, entries, texts;
   let pages = 1;
-  const input = h("input", { id: "find", type: "search", placeholder: "Find an item", "aria-label": "Find an item" });
+  const input = h("input", {
+    id: "find",
+    type: "search",
+    placeholder: "Find an item",
+    "aria-label": "Find an item",
+  });
   const search = h("label.search", null, icon("search"), input);
   const title = h("div");
   const body = h("div");
   const isGrouped = () => result.query.kind === "partners";
 
   function found() {
-    const words = input.value.toLowerCase().split(/\s+/).filter((word) => word);
+    const words = input.value
+      .toLowerCase()
+      .split(/\s+/)
+      .filter((word) => word);
     if (!words.length) return entries;
     const searched = (entry) => (isGrouped() ? [entry[0]] : itemsOf(entry));
-    texts ??= entries.map((entry) => searched(entry).flatMap((item) => [item, label(item)]).join(" ").toLowerCase());
+    texts ??= entries.map((entry) =>
+      searched(entry)
+        .flatMap((item) => [item, label(item)])
+        .join(" ")
+        .toLowerCase(),
+    );
     return entries.filter((_, place) => words.every((word) => texts[place].includes(word)));
   }
 
   function draw() {
     if (!entries.length) return fill(body, emptiness(result));
     const matches = found();
-    if (!matches.length) return fill(body, notice("search", "No row has that item", paragraph("Try fewer letters.")));
+    if (!matches.length)
+      return fill(body, notice("search", "No row has that item", paragraph("Try fewer letters.")));
     const shown = matches.slice(0, pages * (isGrouped() ? GROUPS_AT_A_TIME : ROWS_AT_A_TIME));
-    const more = () => { pages += 1; draw(); };
-    fill(body, notes(result), listOf(shown, view), shown.length < matches.length && h("footer.more", null,
-      button(null, "Show more", more, { id: "more" }), `${whole(shown.length)} of ${whole(matches.length)}`));
+    const more = () => {
+      pages += 1;
+      draw();
+    };
+    fill(
+      body,
+      notes(result),
+      listOf(shown, view),
+      shown.length < matches.length &&
+        h(
+          "footer.more",
+          null,
+          button(null, "Show more", more, { id: "more" }),
+          `${whole(shown.length)} of ${whole(matches.length)}`,
+        ),
+    );
   }
 
   function show(newResult, newView) {
-    [result, view, texts] = [newResult, { id: "row", query: newResult.query, ...newView }, undefined];
+    [result, view, texts] = [
+      newResult,
+      { id: "row", query: newResult.query, ...newView },
+      undefined,
+    ];
     entries = isGrouped() ? groupsOf(result.patterns) : result.patterns;
     const size = counted(entries.length, isGrouped() ? "item" : kindOf(result.query).noun);
     fill(title, h("h2", null, size), !result.error && h("p.meta", null, minedText(result)));
@@ -104,6 +184,9 @@ export function browser() {
     draw();
   }
 
-  input.addEventListener("input", () => { pages = 1; draw(); });
+  input.addEventListener("input", () => {
+    pages = 1;
+    draw();
+  });
   return { element: h("section.card.result", null, h("header", null, title, search), body), show };
 }

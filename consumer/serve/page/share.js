@@ -4,7 +4,8 @@ import { csv, currentKey, href, place, queryHref, source } from "./api.js";
 import { button, dialog, h, paragraph, toast } from "./dom.js";
 
 async function copy(text, what) {
-  if (!navigator.clipboard) { // a page served over plain HTTP has none
+  if (!navigator.clipboard) {
+    // a page served over plain HTTP has none
     const box = h("input", { readonly: true, value: text, "aria-label": what });
     dialog(`Copy the ${what}`, box);
     return box.select();
@@ -43,18 +44,25 @@ function shellWord(word) {
 
 function commandFor(query) {
   const options = Object.entries({ ...query, key: currentKey() ?? [] }).flatMap(([field, values]) =>
-    [values].flat().map(String).flatMap((value) => {
-      const option = `--${field.replaceAll("_", "-")}`;
-      return value.startsWith("-") ? [`${option}=${value}`] : [option, value];
-    }));
+    [values]
+      .flat()
+      .map(String)
+      .flatMap((value) => {
+        const option = `--${field.replaceAll("_", "-")}`;
+        return value.startsWith("-") ? [`${option}=${value}`] : [option, value];
+      }),
+  );
   return [...source.command, ...options].map(shellWord);
 }
 
 export function queryAction(query) {
   return button("code", "Query", () => {
     const words = commandFor(query);
-    const editor = h("textarea", { rows: 10, spellcheck: "false", "aria-label": "The query as JSON" },
-      JSON.stringify(query, null, 2));
+    const editor = h(
+      "textarea",
+      { rows: 10, spellcheck: "false", "aria-label": "The query as JSON" },
+      JSON.stringify(query, null, 2),
+    );
     const problem = h("p.problem", { role: "alert" });
     const request = () => JSON.stringify({ query, key: currentKey() });
     const askIt = () => {
@@ -65,11 +73,29 @@ export function queryAction(query) {
         problem.textContent = `That is not a query: ${error.message}`;
       }
     };
-    const box = dialog("This question as a query",
-      h("h4", null, "JSON"), paragraph("For a schedule or a request. You can change it here."), editor, problem,
-      h("div.actions", null, button(null, "Ask this", askIt, { class: "primary" }),
-        button(null, "Copy for POST /query", () => copy(request(), "request"))),
-      h("h4", null, "Command"), h("pre", null, words.map((word, place) => [place > 0 && " ", h("span", null, word)])),
-      h("div.actions", null, button(null, "Copy command", () => copy(words.join(" "), "command"))));
+    const box = dialog(
+      "This question as a query",
+      h("h4", null, "JSON"),
+      paragraph("For a schedule or a request. You can change it here."),
+      editor,
+      problem,
+      h(
+        "div.actions",
+        null,
+        button(null, "Ask this", askIt, { class: "primary" }),
+        button(null, "Copy for POST /query", () => copy(request(), "request")),
+      ),
+      h("h4", null, "Command"),
+      h(
+        "pre",
+        null,
+        words.map((word, place) => [place > 0 && " ", h("span", null, word)]),
+      ),
+      h(
+        "div.actions",
+        null,
+        button(null, "Copy command", () => copy(words.join(" "), "command")),
+      ),
+    );
   });
 }
