@@ -2,7 +2,7 @@
 
 A pair's score is its cosine: the weight of the baskets with both items, over the geometric mean
 of the weights of those with each. That discounts bestsellers. A large basket weighs little, and
-each item is credited with some average baskets more, so that a rare pair doesn't win by luck.
+each item is credited with some baskets more, so that a rare pair doesn't win by luck.
 """
 
 from itertools import pairwise
@@ -19,7 +19,8 @@ from miner.search.inverted import BASKET_WEIGHTS, inverted, places_of
 from miner.search.scope import Scope
 
 _DEFAULT_PER_ITEM = 5
-_CREDITED_BASKETS = 50
+# About 50 ordinary baskets. It is fixed, so a score moves only when its own items are sold.
+_CREDIT = 50 * BASKET_WEIGHTS[7]
 _STEPS_A_BLOCK = 2_000_000
 _BLOCKS_BETWEEN_COUNTS = 8
 
@@ -56,9 +57,8 @@ def _best_pairs(query: Query, scope: Scope, numbers: Array) -> Array:
     index = inverted(scope.forest.stretches, places_of(numbers, len(scope.counts)), len(numbers))
     if not index.weight:
         return found[0]
-    credit = _CREDITED_BASKETS * index.weight / scope.baskets
     ranking = _Ranking(
-        1 / np.sqrt(index.postings["weight"] + credit),
+        1 / np.sqrt(index.postings["weight"] + _CREDIT),
         least_count(query, scope.baskets),
         min(query.per_item or _DEFAULT_PER_ITEM, len(numbers)),
     )

@@ -159,3 +159,9 @@ def test_partners_keep_to_top_k_and_max_patterns():
     )
     with pytest.raises(LimitExceeded, match="max_patterns"):
         window.mine(Query(kind="partners", max_patterns=7))
+
+
+def test_other_items_sales_leave_a_pairs_score_as_it_is():
+    baskets, query = [["pot", "lid"], ["pot"]], Query(kind="partners", top_k=1)
+    (alone,), (beside,) = (window_of(baskets, more).mine(query) for more in ([], [[1, 2, 3]]))
+    assert (alone.item, alone.score) == (beside.item, beside.score)

@@ -38,7 +38,7 @@ def partners(baskets, min_count=1):
     """(count, confidence, lift, score) of every pair that is in enough baskets."""
     counts = Counter(item for basket in baskets for item in basket)
     pairs = Counter(pair for basket in baskets for pair in permutations(basket, 2))
-    credit = 50 * weight_with(baskets) / max(1, len(baskets))
+    credit = 50 * weight(range(7))
     own = {item: weight_with(baskets, item) + credit for item in counts}
     return {
         (item, other): (
