@@ -1,14 +1,19 @@
 """A shop's orders through real Kafka, redelivered, edited and cancelled, against pandas."""
 
 import json
+import re
+import shlex
+from pathlib import Path
 from random import Random
 
 import pandas as pd
 import pytest
 
 from tests.consumer.commands.test_manual import play
+from tests.support.commands import panemine, running_worker
 from tests.support.datasets import dataset
 from tests.support.processes import wait_for
+from tests.support.tools import ROOT
 
 INPUT = {
     "id": "$.order_id",
@@ -136,5 +141,16 @@ def test_the_retail_guide(deploy, kafka, tmp_path, monkeypatch):
         "localhost:9092": kafka.bootstrap,
     }
     play("guide-retail.md", names)
-    table = {m.key(): json.loads(m.value()) for m in deployment.everything(f"{name}.partners")}
-    assert [row["partner_name"] for row in table[b"POT"]["partners"]] == ["Assam", "Cup"]
+
+    page = (ROOT / "docs/guide-retail.md").read_text()
+    (*_, config), *requests = map(shlex.split, re.findall("^panemine (.*)", page, re.MULTILINE))
+
+    def pots_partners():
+        table = {m.key(): json.loads(m.value()) for m in deployment.messages(f"{name}.partners")}
+        return [row["partner_name"] for row in table.get(b"POT", {}).get("partners", [])]
+
+    with running_worker(Path(config)):
+        wait_for(lambda: pots_partners() == ["Assam", "Cup"], what="the teapot's partners")
+        cart, *changes = (panemine(*words, "--json").results()[0] for words in requests)
+    assert [row["name"] for row in cart["patterns"]] == ["Assam", "Cup"]
+    assert [(each["mined"]["target_baskets"], each["total"]) for each in changes] == [(1, 0)] * 2
