@@ -87,12 +87,16 @@ class WindowTree:
 
     @property
     def kept_bytes(self) -> int:
-        """What standing queries keep, beyond the snapshot's `nbytes`."""
-        return self._snapshot.memory.nbytes
+        """What standing queries and `complete` keep, beyond the snapshot's `nbytes`."""
+        snapshot = self._snapshot
+        indexes = (tree.index for pane in snapshot.forest.panes for tree in pane)
+        return snapshot.memory.nbytes + sum(index.nbytes for index in indexes if index)
 
     def forget(self) -> None:
-        """Free what standing queries keep. Their next answers are the same, but take longer."""
+        """Free what queries keep. Their next answers are the same, but take longer."""
         self._snapshot.memory.forget()
+        for tree in chain(*self._snapshot.forest.panes):
+            tree.index = None
 
     def snapshot(self) -> Snapshot:
         """The window as it is now, which later slides leave unchanged."""

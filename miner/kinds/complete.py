@@ -1,8 +1,9 @@
 """The best items to add to a basket, by a vote of the window's baskets that resemble it.
 
 Each item of the basket has one vote, shared among the baskets that hold it by their weights. A
-basket that holds n of the items counts n^1.5 times. Some of each vote goes to made-up average
-baskets, so popular items fill in where evidence is thin. They are then mildly discounted.
+basket that holds several of the items counts for more. Some of each vote goes to made-up average
+baskets, so popular items fill in where evidence is thin. Every voter favours those, so they are
+then discounted, the more so the more voters there are.
 """
 
 from itertools import chain
@@ -22,7 +23,10 @@ from miner.search.scope import Scope
 
 _PRIOR_BASKETS = 15  # the made-up baskets that hold each item
 _POPULAR_COUNT = 50  # the discount sets in at about this count
+_DISCOUNT, _DISCOUNT_FOR_DOUBLING = 0.2, 0.06  # its power, and what twice the voters add
+_CHANCE_OVERLAP = 200  # when two baskets' sizes multiply to this, further shared items count half
 _INDEX_BYTES_AN_ITEM = 16  # at most, with the rows
+_OBJECT_BYTES = 800
 
 _ARRAYS = ("numbers", "rows", "items", "postings", "tids")
 _PART = np.dtype(
@@ -40,6 +44,7 @@ class _Part(NamedTuple):
 
     record: bytes  # a _PART
     arrays: tuple[Array, ...]  # that it points at
+    nbytes: int
 
 
 def mine_complete(query: Query, scope: Scope) -> Columns:
@@ -82,7 +87,9 @@ def _vote(scope: Scope, basket: Array, scores: Array) -> None:
     _add_votes(parts, found, shares / unit, BASKET_WEIGHTS, overlaps, touched, votes)
     # A made-up basket has the weighted mean size, and draws its items by their counts.
     draws = int(parts["item_weight"].sum()) / weight / int(scope.counts.sum())
-    _score(votes, unit / len(basket), prior * shares.mean() * draws, scope.counts, scores)
+    scores[:] = votes * (unit / len(basket)) + scope.counts * (prior * shares.mean() * draws)
+    power = _DISCOUNT + _DISCOUNT_FOR_DOUBLING * np.log2(len(basket))
+    scores *= (1 + scope.counts / _POPULAR_COUNT) ** -power
 
 
 def _parts(scope: Scope) -> list[_Part]:
@@ -93,23 +100,24 @@ def _parts(scope: Scope) -> list[_Part]:
     if not is_whole or size * _INDEX_BYTES_AN_ITEM > MAX_SEARCH_BYTES:
         numbers = np.flatnonzero(scope.counts).astype(np.uint32)
         return [_part(forest.stretches, numbers, places_of(numbers, len(scope.counts)))]
-    trees = list(chain.from_iterable(forest.panes))
-    places = np.empty(len(scope.counts), np.uint32)
-    for tree in trees:
-        if tree.index is None:
+    parts, places = [], np.empty(len(scope.counts), np.uint32)
+    for tree in chain.from_iterable(forest.panes):
+        if (part := tree.index) is None:  # read once, as another thread may clear it
             scope.budget.check_time()
             numbers = np.sort(tree.numbers)
             places[numbers] = np.arange(len(numbers))
-            tree.index = _part(np.frombuffer(tree.stretches, STRETCH), numbers, places)
-    return [tree.index for tree in trees]
+            part = tree.index = _part(np.frombuffer(tree.stretches, STRETCH), numbers, places)
+        parts.append(part)
+    return parts
 
 
 def _part(stretches: Array, numbers: Array, places: Array) -> _Part:
     rows, items, postings, tids, weight = inverted(stretches, places, len(numbers))
-    arrays = (numbers, rows, numbers.take(items), postings, tids)
+    arrays = (numbers, rows.copy(), numbers.take(items), postings, tids)
     fields = [*map(address_of, arrays), len(numbers), len(rows), len(items), weight]
     fields.append(postings["weight"].sum())
-    return _Part(np.array(fields, np.int64).tobytes(), arrays)
+    nbytes = sum(array.nbytes for array in arrays) + _OBJECT_BYTES
+    return _Part(np.array(fields, np.int64).tobytes(), arrays, nbytes)
 
 
 @kernel
@@ -159,15 +167,9 @@ def _add_votes(
         items = array_at(part.items, part.size, np.uint32)
         for tid in touched[:size]:
             row, overlap = rows[tid], overlaps[tid]
-            likeness = overlap.share * overlap.items * np.sqrt(np.float64(overlap.items))
+            shared = 1 + (overlap.items - 1) / (1 + row.length * len(shares) / _CHANCE_OVERLAP)
+            likeness = overlap.share * shared * np.sqrt(shared)
             vote = np.int64(likeness * weights[row.length]) * row.baskets
             overlap.share, overlap.items = 0, 0
             for item in items[row.start : row.start + row.length]:
                 votes[item] += vote
-
-
-@kernel
-def _score(votes: Array, unit: float, prior: float, counts: Array, scores: Array) -> None:
-    for item in range(len(scores)):
-        discount = np.sqrt(np.sqrt(1 + counts[item] / _POPULAR_COUNT))
-        scores[item] = (votes[item] * unit + prior * counts[item]) / discount

@@ -165,3 +165,13 @@ def test_other_items_sales_leave_a_pairs_score_as_it_is():
     baskets, query = [["pot", "lid"], ["pot"]], Query(kind="partners", top_k=1)
     (alone,), (beside,) = (window_of(baskets, more).mine(query) for more in ([], [[1, 2, 3]]))
     assert (alone.item, alone.score) == (beside.item, beside.score)
+
+
+def test_the_index_that_complete_keeps_is_counted_and_can_be_freed():
+    window = window_of([list(range(n, n + 9)) for n in range(1000)])
+    query = Query(kind="complete", basket=[5])
+    answer = list(window.mine(query))
+    assert window.kept_bytes > 8 * 9000
+    window.forget()
+    assert window.kept_bytes == 0
+    assert list(window.mine(query)) == answer

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from fractions import Fraction
 from itertools import combinations, permutations
-from math import sqrt
+from math import log2, sqrt
 
 
 def utility(
@@ -62,14 +62,17 @@ def complete(baskets, cart, min_count=1):
         votes = prior * size * counts[item] / counts.total()
         for basket in baskets:
             if voter in basket and item in basket:
-                votes += weight(basket) * len(cart & set(basket)) ** 1.5
+                further = (len(cart & set(basket)) - 1) / (1 + len(basket) * len(cart) / 200)
+                votes += weight(basket) * (1 + further) ** 1.5
         return votes / (weight_with(baskets, voter) + prior)
 
     def score(item):
         if not (cart and prior):
             return counts[item] / len(baskets)
         return (
-            sum(vote(voter, item) for voter in cart) / len(cart) / (1 + counts[item] / 50) ** 0.25
+            sum(vote(voter, item) for voter in cart)
+            / len(cart)
+            / (1 + counts[item] / 50) ** (0.2 + 0.06 * log2(len(cart)))
         )
 
     return {item: score(item) for item in counts.keys() - cart if counts[item] >= min_count}
