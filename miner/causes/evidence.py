@@ -136,7 +136,8 @@ def _weigh_traffic(inside: Tally, whole: Tally, recent_share: float) -> Weight:
     is_bystander = abs(moved) < abs(other_moved) and (size > other_size or abs(moved) < _STEADY)
     evidence = abs(difference(hits, size, other_hits, other_size)) * (not is_bystander)
     is_large = abs(moved - other_moved) >= math.log(LEAST_ODDS_RATIO)
-    return Weight(evidence, evidence, evidence * is_large, abs(hits - size * whole[0] / whole[1]))
+    proof = (evidence - math.log(2)) * is_large  # either direction had its chance
+    return Weight(evidence, evidence, proof, abs(hits - size * whole[0] / whole[1]))
 
 
 @inlined

@@ -1,5 +1,6 @@
 """Finds the best pattern in the baskets that no cause has taken yet: a beam search."""
 
+import math
 from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import NamedTuple, TypeVar
@@ -12,8 +13,9 @@ from miner.jit.compiling import Array
 
 EXCESS_POWER = 2.0
 
-# Terms' costs share this chance of a false cause among all patterns, whatever the target.
-_FALSE_ALARMS = 0.01
+# Terms' costs share this chance of a false cause among all patterns, whatever the target. It is a
+# loose bound: evidence e is reached by chance about a tenth as often as exp(-e).
+_FALSE_ALARMS = 0.02
 _WIDEST, _NARROWEST = 16, 4
 _BASKETS_A_BEAM = 1_000_000  # in more baskets, a cause's single items stand out sooner
 
@@ -125,7 +127,10 @@ class Search:
         costs, excess = self._costs + self._costs[list(pattern)].sum(), weights[-1]
         gross = weights[0] / dispersion
         evidence, contrast, proof = weights[:-1] / dispersion - costs
-        is_proven = (proof >= -np.log(_FALSE_ALARMS)) & (evidence > 0)
+        # The costs count a pattern once for each order of its terms.
+        proof[:-1] += math.log(len(pattern) + 1)
+        proof += math.lgamma(len(pattern) + 1)
+        is_proven = (proof >= -math.log(_FALSE_ALARMS)) & (evidence > 0)
 
         # Of a field's nested ranges, only the likeliest in each direction goes on.
         likeliest = [run.start + int(contrast[run].argmax()) for run in counter.terms.ranges]
