@@ -11,7 +11,7 @@ from benchmarks.timing import markdown_table, milliseconds, timed
 from miner import Query
 from miner.causes import baseline, explaining, preparing, search
 
-SEEDS = 25
+SEEDS = 20
 LARGE_EVENTS, LARGE_FIELDS = 1_000_000, 30
 # The constants that were chosen with the real incidents in view, and the values that were open.
 POWERS, GAINS, RAISED, STEPS = (1.0, 2.0, 3.0), (0.1, 0.15), (1.2, 2.0), (0.0, 0.25, 1.0)

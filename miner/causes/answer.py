@@ -18,6 +18,7 @@ from miner.causes.explaining import Explainer
 from miner.causes.preparing import prepare
 from miner.causes.rows import OTHER, TARGET
 from miner.causes.search import Candidate, Trial
+from miner.causes.symptoms import bar_symptoms
 from miner.kinds.examples import whole_baskets
 from miner.query import Query
 from miner.results.columns import Column, Columns
@@ -31,7 +32,7 @@ _NUMBERS = {"baskets": int, "count": int, "rate": float, "expected_rate": float}
 
 def mine_causes(query: Query, selection: Selection) -> Columns:
     trial = prepare(query, selection)
-    explainer = Explainer(trial)
+    explainer, symptoms = bar_symptoms(trial)
     whole = explainer.without(frozenset()).whole
     can_compare = whole[3] if trial.question.mode == RISE else whole[0] < whole[1]
     found = explainer.explain() if whole[0] and can_compare else []
@@ -44,7 +45,8 @@ def mine_causes(query: Query, selection: Selection) -> Columns:
         columns[field] = np.array([getattr(cause, field) for cause in causes], kind)
     if query.examples:
         columns["examples"] = [cause.examples for cause in causes]
-    return Columns(columns, np.arange(len(causes)), tuple(_notes(trial, whole, bool(found))))
+    notes = tuple(_notes(trial, whole, symptoms, bool(found)))
+    return Columns(columns, np.arange(len(causes)), notes)
 
 
 def _described(
@@ -98,9 +100,9 @@ def _aliases(counter: Counter, pattern: Pattern) -> set[int]:
     return aliases
 
 
-def _notes(trial: Trial, whole: Tally, has_causes: bool) -> Iterator[str]:
+def _notes(trial: Trial, whole: Tally, symptoms: list[str], has_causes: bool) -> Iterator[str]:
     hits, size, old_hits, old_size = whole
-    if restatements := trial.counter.terms.restatements[:_MOST_FIELDS_NOTED]:
+    if restatements := (trial.counter.terms.restatements + symptoms)[:_MOST_FIELDS_NOTED]:
         yield f"Left out for only restating the target: {', '.join(map(repr, restatements))}."
     if trial.question.mode != RISE or has_causes:
         return

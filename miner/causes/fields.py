@@ -10,8 +10,8 @@ from miner.panes.baskets import TAB, unpack
 from miner.panes.vocabulary import Vocabulary
 
 MANY_VALUES = 64
+NEARLY_ONLY = 0.9  # a value with this share of its baskets in the target is a sign of it
 
-_NEARLY_ONLY = 0.9  # a value with this share of its baskets in the target is a sign of it
 _NEARLY_ALL = 0.98
 _EQUALS, _POINT, _ZERO = b"=.0"
 _EXACT_DIGITS = 15
@@ -62,7 +62,7 @@ def restates_target(fields: Array, counts: Counts, least: Array) -> Array:
     That must be so both in the recent panes and before them, or a host that has just gone down
     would pass for a restatement. `least` is the fewest target baskets to judge each field on.
     """
-    is_sign = counts.target >= _NEARLY_ONLY * counts.baskets
+    is_sign = counts.target >= NEARLY_ONLY * counts.baskets
     told = np.bincount(fields, counts.target * is_sign, len(least))
     verdict: Array = told >= _NEARLY_ALL * np.maximum(least, 1)
     for target in (counts.recent_target, counts.target - counts.recent_target):

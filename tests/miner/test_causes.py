@@ -72,6 +72,20 @@ def with_a_symptom(traffic):
     return plant
 
 
+def with_symptoms_and_no_history(traffic):
+    traffic.is_kept &= traffic.is_recent
+    plant = with_a_symptom(traffic)
+    is_logged = traffic.chance * (traffic.random.random(traffic.size) < 0.93)
+    traffic.columns["logged"] = is_logged.astype(int)
+    return plant._replace(asked=FAILING)
+
+
+def two_outages_and_no_history(traffic):
+    traffic.is_kept &= traffic.is_recent
+    traffic.chance[(traffic.columns["pod"] == 1) | (traffic.columns["endpoint"] == 5)] = 1
+    return Planted([{"pod=1"}, {"endpoint=5"}], FAILING)
+
+
 def already_in_the_baseline(traffic):
     items, holds = traffic.pick("service", "region")
     traffic.chance[holds & (traffic.pane >= traffic.panes // 2)] = 0.3
@@ -120,6 +134,8 @@ HARDER = [
     one_of_many_numeric_ids,
     with_a_clock_since_half_way,
     with_a_symptom,
+    with_symptoms_and_no_history,
+    two_outages_and_no_history,
     already_in_the_baseline,
     a_surge_among_ids_and_clocks,
     two_of_three_vanish,
