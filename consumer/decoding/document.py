@@ -1,6 +1,5 @@
 """The JSON of some messages, tokenized. A value is known by the number of its token."""
 
-import json
 import math
 from typing import Any
 
@@ -10,7 +9,7 @@ import orjson
 from consumer.batches.texts import Texts
 from consumer.decoding.buffers import PADDING, Scratch, joined
 from consumer.decoding.strings import unescape
-from consumer.decoding.tokens import FLOAT, LIST, MAX_DEPTH, TEXT, TOKEN, tokenize
+from consumer.decoding.tokens import FLOAT, LIST, MAX_DEPTH, OBJECT, TEXT, TOKEN, tokenize
 from miner.jit.compiling import Array
 
 NOT_JSON = -1  # the link of a TEXT that was found to hold no list or object
@@ -54,7 +53,7 @@ class Document:
         try:
             return orjson.loads(text or b"null")
         except orjson.JSONDecodeError:  # it has a number that is past the largest double
-            return json.loads(text, parse_int=float) if text.count(b"[") < 100 else []
+            return {LIST: [], OBJECT: {}}.get(kind, math.inf)
 
     def open_strings(self, tokens: Array) -> None:
         """Link each of these strings to the list or object that it holds, or to `NOT_JSON`."""

@@ -77,7 +77,7 @@ def match(
                 inner = _inside(text, tape, token, wanted)
             if tape[inner].kind >= LIST:
                 members = tape[inner].next - inner
-                if max(queued, size) + members * (3 + node.goal_end - node.goal) >= len(hits):
+                if max(queued, size) + members * (4 + node.goal_end - node.goal) >= len(hits):
                     return NO_ROOM
                 if node.opens:
                     queued = _step(text, tape, trie, inner, line, number, visits, queued)

@@ -58,7 +58,8 @@ class Transcoder:
                 _fill(text, gaps[1 : gaps["at"][0] + 1], data)
                 starts, ends = output.bounds[:done], output.bounds[1 : done + 1] - 1
                 problems = dict.fromkeys(np.flatnonzero(starts == ends).tolist(), self._damaged)
-                yield Converted(Texts(text[: ends[-1] + PADDING], starts, ends), problems)
+                kept = text[: ends[-1] + PADDING].copy()  # a batch's dead letters point into it
+                yield Converted(Texts(kept, starts, ends), problems)
             elif room < MAX_JSON_BYTES:
                 room *= 2
                 continue

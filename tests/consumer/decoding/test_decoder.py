@@ -56,6 +56,7 @@ def test_tombstones_and_empty_records_are_skipped():
         ("ab", "set input.items"),
         ([1, True], "item"),
         ([7.5], "item"),
+        (b"[" + b'{"a":' * 1000 + b"1e999" + b"}" * 1000 + b"]", "item"),
         ([{"sku": "a"}], "item"),
         (list(range(MAX_BASKET_ITEMS + 1)), "10,000"),
     ],

@@ -4,7 +4,9 @@ import pytest
 from opentelemetry.logs import SeverityNumber
 from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 
+from consumer.decoding.decoder import Decoder
 from consumer.decoding.formats import transcoding
+from consumer.settings import InputSettings
 from tests.support.decoding import damaged, decode, outcomes
 from tests.support.otlp import SECOND, as_json, as_protobuf, logs, span, traces
 
@@ -110,3 +112,9 @@ def test_a_damaged_export_spoils_no_other(monkeypatch):
     assert outcomes(batch[batch.offsets % 2 == 0]) == [e for e in expected for _ in range(600)]
     assert set(batch.offsets.tolist()) == set(range(len(values)))
     assert not any("not JSON" in outcome for outcome in outcomes(batch))
+
+
+def test_a_batch_keeps_its_records_json_while_later_ones_are_read():
+    decoder = Decoder(InputSettings(format="otlp"), "t")
+    first, _ = (decoder.decode([as_protobuf(traces(span(name, {})))]) for name in ("get", "put"))
+    assert b'"name":"get"' in first.values.item(0)
