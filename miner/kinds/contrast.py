@@ -19,11 +19,14 @@ from miner.selection import Selection
 
 def mine_contrast(query: Query, selection: Selection) -> Columns:
     scope, target, baseline = selection.scope, selection.target, selection.baseline
+    assert selection.in_target is not None
+    marks = len(set(query.target))  # the target's own items are in no pattern
+    sizes = baskets_by_size(scope, marks and selection.in_target * marks)
     if query.direction == "falling":
-        found, count = _more_common(query, baseline, target, scope)
+        found, count = _more_common(query, baseline, target, sizes)
         baseline_count = found.counts
     else:
-        found, baseline_count = _more_common(query, target, baseline, scope)
+        found, baseline_count = _more_common(query, target, baseline, sizes)
         count = found.counts
     g = g_statistic(count, target.baskets, baseline_count, baseline.baskets)
     ratio = np.full(len(count), np.nan)
@@ -43,10 +46,10 @@ def mine_contrast(query: Query, selection: Selection) -> Columns:
     )
 
 
-def _more_common(query: Query, side: Scope, other: Scope, both: Scope) -> tuple[Found, Array]:
+def _more_common(query: Query, side: Scope, other: Scope, sizes: Array) -> tuple[Found, Array]:
     """The patterns frequent on `side` in which every item adds to the difference from `other`.
 
-    Also returns their counts in `other`.
+    Also returns their counts in `other`. `sizes` has the baskets of each size, on both sides.
     """
     least = least_count(query, side.baskets) if other.baskets else side.baskets + 1
     task = task_for(query, side, "frequent", least)
@@ -57,7 +60,7 @@ def _more_common(query: Query, side: Scope, other: Scope, both: Scope) -> tuple[
     counts = np.concatenate((found.counts, tally(side, found.numbers, splitter.unmet)))
     others = tally(other, found.numbers, splitter.patterns)
     totals = found.counts + others[: len(found.counts)]
-    levels = log_levels(totals, found.patterns.lengths, baskets_by_size(both))
+    levels = log_levels(totals, found.patterns.lengths, sizes)
 
     def significant(splits: Splits) -> Array:
         whole, _, rest = splits
@@ -74,4 +77,6 @@ def _more_common(query: Query, side: Scope, other: Scope, both: Scope) -> tuple[
 
 def _where_all(passes: Array, whole: Array) -> Array:
     """The places of the splits whose pattern has no split that fails."""
-    return np.isin(whole, whole[~passes], invert=True).nonzero()[0]
+    is_sound = np.ones(whole.max(initial=0) + 1, bool)
+    is_sound[whole[~passes]] = False
+    return is_sound.take(whole).nonzero()[0]

@@ -19,7 +19,7 @@ def log_levels(counts: Array, lengths: Array, baskets_of_size: Array) -> Array:
     """
     sizes = {size: n for size, n in enumerate(baskets_of_size.tolist()) if n}
     log_shares = np.zeros(lengths.max(initial=0) + 1)
-    for length in np.flatnonzero(np.bincount(lengths)).tolist():
+    for length in np.bincount(lengths).nonzero()[0].tolist():
         ways = sum(n * math.comb(size, length) for size, n in sizes.items())
         log_shares[length] = math.log(SIGNIFICANCE) - math.log(ways << length)
     levels: Array = np.log(counts) + log_shares.take(lengths)

@@ -10,7 +10,7 @@ from miner.conditions.matching import Matcher
 from miner.jit.compiling import Array
 from miner.jit.instructions import address_of
 from miner.panes.paths import lengths_of
-from miner.search.paths import paths_of, unite
+from miner.search.paths import by_size, paths_of, unite
 from miner.search.scope import Forest, Scope
 
 _WORD_BITS = 64
@@ -27,15 +27,20 @@ def union(scope: Scope, bits: Array) -> Array:
     return unite(scope.forest.stretches, scope.forest.longest, bits, scope.budget)
 
 
-def baskets_by_size(scope: Scope) -> Array:
-    """How many baskets have no items, one item, and so on. Items that are left out don't count."""
+def baskets_by_size(scope: Scope, left_out: Array | int = 0) -> Array:
+    """How many baskets have no items, one item, and so on. Items that are left out don't count.
+
+    Each path is known to have at least `left_out` of those. If that is all, no item is read.
+    """
     forest, paths = scope.forest, paths_of(scope.forest.stretches)
-    baskets = np.bincount(lengths_of(paths), paths["baskets"]).astype(np.int64)
-    if baskets @ np.arange(len(baskets)) == scope.counts.sum():  # none is left out
+    baskets = by_size(
+        paths, np.subtract(lengths_of(paths), left_out, dtype=np.int64), forest.longest
+    )
+    if baskets @ np.arange(len(baskets)) == scope.counts.sum():
         return baskets
     is_kept = np.minimum(scope.counts, 1)
     sizes = unite(forest.stretches, forest.longest, is_kept, scope.budget, adds=True)
-    return np.bincount(sizes, paths["baskets"]).astype(np.int64)
+    return by_size(paths, sizes, forest.longest)
 
 
 def meeting(scope: Scope, condition: Condition) -> Array:

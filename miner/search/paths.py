@@ -51,8 +51,8 @@ def count_baskets(stretches: Array, longest: int, items: int, budget: Budget) ->
     """The count of each of the window's items, and the number of baskets."""
 
     def count(part: Array) -> tuple[Array, int]:
-        counts, path = np.zeros(items, np.int64), np.empty(longest + 1, np.uint32)
-        return counts, sum(_count(some, path, counts) for some in in_slices(part, budget))
+        counts, pending = np.zeros(items, np.int64), np.zeros(longest + 1, np.int64)
+        return counts, sum(_count(some, pending, counts) for some in in_slices(part, budget))
 
     counts, baskets = zip(*_on_threads(count, stretches, budget), strict=True)
     return sum(counts[1:], counts[0]), sum(baskets)
@@ -69,6 +69,13 @@ def unite(stretches: Array, longest: int, bits: Array, budget: Budget, adds: boo
         return united
 
     return np.concatenate(_on_threads(unite_part, stretches, budget))
+
+
+def by_size(paths: Array, sizes: Array, longest: int) -> Array:
+    """The paths' baskets, added up for each size."""
+    baskets = np.zeros(longest + 1, np.int64)
+    _add_by_size(paths, sizes, baskets)
+    return baskets
 
 
 @inlined
@@ -101,16 +108,32 @@ def _copy_paths(stretches: Array, out: Array) -> None:
 
 
 @kernel
-def _count(stretches: Array, path: Array, counts: Array) -> int:
+def _add_by_size(paths: Array, sizes: Array, baskets: Array) -> None:
+    for number in range(len(paths)):
+        baskets[sizes[number]] += paths[number].baskets
+
+
+@kernel
+def _count(stretches: Array, pending: Array, counts: Array) -> int:
+    """Go backwards, so that each node is counted once, and one that no basket uses is not read.
+
+    `pending[n]` is the later baskets whose first n items are still to be counted.
+    """
     baskets = 0
     for stretch in stretches:
-        at = 0
-        for step in array_at(stretch.paths, stretch.path_count, PATH):
-            at = follow(stretch, step, at, path)
-            if step.baskets:
-                baskets += step.baskets
-                for item in path[: step.shared + step.fresh]:
-                    counts[item] += step.baskets
+        steps = array_at(stretch.paths, stretch.path_count, PATH)
+        numbers = array_at(stretch.numbers, stretch.item_count, np.uint32)
+        at, deepest = stretch.node_count, 0
+        for number in range(len(steps) - 1, -1, -1):
+            step = steps[number]
+            at, shared, through = at - step.fresh, step.shared + 0, 0
+            pending[shared + step.fresh] += step.baskets
+            deepest = shared + step.fresh if step.baskets else deepest
+            for depth in range(deepest, shared, -1):
+                through, pending[depth] = through + pending[depth], 0
+                counts[numbers[node_at(stretch, at + depth - shared - 1)]] += through
+            pending[shared] += through
+            baskets, deepest = baskets + step.baskets, min(deepest, shared)
     return baskets
 
 
