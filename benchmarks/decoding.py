@@ -15,6 +15,7 @@ from tests.support.registry import AVRO_ID, Registry
 RECORDS = 20_000
 BATCH_RECORDS = 2_000
 ROUNDS = 7
+PROTOBUF_ID = 3
 AMOUNTS = {"id": "order_id", "amount": ["$.lines[*].price", "$.lines[*].quantity"]}
 
 Job = Callable[[], object]
@@ -64,6 +65,20 @@ def _races(registry: Registry) -> Iterator[Race]:
     lists = [orjson.dumps(records[first : first + 100]) for first in range(0, RECORDS, 100)]
     batched = _decoding(events.input | {"records": "$[*]"}, lists)
     yield Race("log events, 100 in a message", batched, "flat JSON", flat)
+    yield from _rarer_races(registry)
+
+
+def _rarer_races(registry: Registry) -> Iterator[Race]:
+    orders = shapes.ORDERS
+    records = orders.take(RECORDS)
+    as_jsonb = [orjson.dumps(r | {"lines": orjson.dumps(r["lines"]).decode()}) for r in records]
+    plain = _decoding(orders.input, orders.values(RECORDS))
+    yield Race("1 KB orders, lines in a string", _decoding(orders.input, as_jsonb), "JSON", plain)
+    file, values = shapes.as_protobuf(shapes.SMALL_BASKETS.take(RECORDS), PROTOBUF_ID)
+    registry.schemas[PROTOBUF_ID] = ("PROTOBUF", file)
+    ours = _decoding({"format": "protobuf", "registry": {"url": registry.url}}, values)
+    plain = _decoding({}, shapes.SMALL_BASKETS.values(RECORDS))
+    yield Race("small baskets in Protobuf", ours, "JSON", plain)
 
 
 def _as_messages(values: Sequence[bytes]) -> list[Message]:

@@ -144,6 +144,17 @@ def as_avro(records: list[Record], schema: Any, schema_id: int) -> list[bytes]:
     return values
 
 
+def as_protobuf(baskets: list[Record], schema_id: int) -> tuple[Any, list[bytes]]:
+    """A schema, and small baskets as a producer that uses Schema Registry writes them with it."""
+    from google.protobuf import descriptor_pb2, message_factory
+
+    file = descriptor_pb2.FileDescriptorProto(name="basket.proto", syntax="proto3")
+    fields = file.message_type.add(name="Basket").field
+    fields.add(name="items", number=1, type="TYPE_STRING", label="LABEL_REPEATED")
+    make, prefix = message_factory.GetMessages([file])["Basket"], schema_id.to_bytes(5) + b"\0"
+    return file, [prefix + make(**basket).SerializeToString() for basket in baskets]
+
+
 def as_otlp(events: list[Record], per_message: int = 100, *, json: bool = False) -> list[bytes]:
     """Log events as exports, with each field but the time as an attribute of its log record."""
     from google.protobuf.json_format import MessageToDict

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import wraps
+from itertools import zip_longest
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 from uuid import UUID
 
@@ -188,14 +189,17 @@ def _schema_names(values: Texts, headers: Headers) -> tuple[list[bytes], Array, 
     magic = values.data[values.starts]
     skips = np.select([magic == 0, magic == 1], [BY_ID, BY_GUID])
     skips[skips > values.lengths] = 0
-    if (skips == BY_ID).all() and not (headers and any(headers)):
+    names: list[Any] = [pairs and dict(pairs).get(HEADER) for pairs in headers or ()]
+    if all(names) and names:
+        skips[:] = 0
+    elif any(names) or not (skips == BY_ID).all():
+        skips[[place for place, name in enumerate(names) if name]] = 0
+        prefixes = Texts(values.data, values.starts, values.starts + skips).tolist()
+        names = [name or prefix for name, prefix in zip_longest(names, prefixes)]
+    else:
         ids = values.data[values.starts[:, None] + np.arange(1, BY_ID)].view(">u4")
         distinct, choices = np.unique(ids.ravel(), return_inverse=True)
         return [number.to_bytes(BY_ID) for number in distinct.tolist()], choices, skips
-    names = Texts(values.data, values.starts, values.starts + skips).tolist()
-    for place, pairs in enumerate(headers or ()):
-        if pairs and (name := dict(pairs).get(HEADER)):
-            names[place], skips[place] = name, 0
     places = {name: place for place, name in enumerate(dict.fromkeys(names))}
     return list(places), np.fromiter(map(places.get, names), np.int64, len(names)), skips
 

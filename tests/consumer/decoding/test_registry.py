@@ -95,6 +95,7 @@ def test_a_schemas_id_or_guid_may_be_in_a_header(registry, format, schema_id):
     found = outcomes(decoder(format, registry.url).decode_messages(messages))
     assert "it has no schema id" in found.pop(2)
     assert found == [["tea"]] * 4
+    assert outcomes(decoder(format, registry.url).decode_messages(messages[:2])) == [["tea"]] * 2
 
 
 def test_an_id_is_looked_up_in_the_context_of_the_topics_subject(registry):
