@@ -19,6 +19,7 @@ from consumer.settings.paths import JsonPath, Steps, is_pattern
 from miner.jit.compiling import Array
 
 ITEMS: Steps = ("items",)
+MAX_WITH_REPEATS = 100 * miner.MAX_BASKET_ITEMS
 
 
 class BasketReader:
@@ -110,6 +111,9 @@ def _too_large(baskets: Texts) -> dict[int, str]:
     problems, limit = {}, miner.MAX_BASKET_ITEMS
     for place in np.flatnonzero(baskets.lengths > 2 * limit).tolist():
         basket = baskets.item(place)
-        if basket.count(b"\t") > limit and (size := len(miner.unpack(basket))) > limit:
+        size = basket.count(b"\t")
+        if limit < size <= MAX_WITH_REPEATS:
+            size = len(miner.unpack(basket))
+        if size > limit:
             problems[place] = f"a basket has {size:,} items; the limit is {limit:,}"
     return problems

@@ -128,10 +128,11 @@ class Decoder:
         if self._settings.records:
             batch.values = document.as_json(roots)
         batch.outcomes[roots == 0] = Outcome.EMPTY
-        places = origins.searchsorted(list(problems)).tolist()
-        for place, problem in zip(places, problems.values(), strict=True):
-            batch.outcomes[place] = Outcome.TOMBSTONE if problem is TOMBSTONE else Outcome.BASKET
-            batch.refuse(place, Outcome.UNREADABLE, problem)
+        places = origins.searchsorted(list(problems))
+        is_tombstone = np.array([problem is TOMBSTONE for problem in problems.values()], bool)
+        batch.outcomes[places] = np.where(is_tombstone, Outcome.TOMBSTONE, Outcome.BASKET)
+        for place in places[~is_tombstone].tolist():
+            batch.refuse(place, Outcome.UNREADABLE, problems[origins[place]])
         return batch
 
     def _read_keys(self, keys: Keys, batch: Batch) -> None:

@@ -64,12 +64,14 @@ class Document:
         """Link each FLOAT among these to a string: the text that equal numbers share."""
         floats = tokens[self.kinds(tokens) == FLOAT]
         written = self.spans(floats).lines().split()
-        texts = [
-            orjson.dumps(number) if 1e-4 <= number < 1e15 and number % 1 else float_text(text)
-            for text, number in zip(written, map(float, written), strict=True)
-        ]
-        roots = self._append(joined([b'"%b"' % text for text in texts]))
-        self.tape["link"][floats] = roots
+        numbers = np.fromiter(map(float, written), np.float64, len(written))
+        texts = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")
+        size = np.abs(numbers)
+        is_usual = (size >= 1e-4) & (size < 1e15) & (numbers != np.rint(numbers))
+        for place in np.flatnonzero(~is_usual).tolist():
+            texts[place] = float_text(written[place])
+        (root,) = self._append(joined([b'["%b"]' % b'","'.join(texts)]))
+        self.tape["link"][floats] = root + 1 + np.arange(len(floats))
 
     def _append(self, texts: Texts) -> Array:
         offset = len(self.text)

@@ -1,8 +1,7 @@
 """Tokenized records as a `Batch`: baskets, filters, times and ids, whatever the format was."""
 
-from typing import Any
-
 import numpy as np
+import orjson
 
 from consumer.batches.batch import NO_TIME, Batch
 from consumer.batches.outcomes import Outcome
@@ -74,19 +73,16 @@ class RecordReader:
         left = np.flatnonzero((batch.times == NO_TIME) & (batch.outcomes == Outcome.BASKET))
         if not len(left):
             return
-        known: dict[bytes, int | str] = {}  # neighbours often share a time
         spellings = document.as_json(tokens[left]).tolist()
-        for place, spelling in zip(left.tolist(), spellings, strict=True):
-            if spelling not in known:
-                known[spelling] = self._time_or_reason(document.value(tokens[place]))
-            if isinstance(time := known[spelling], int):
-                batch.times[place] = time
-            else:
-                batch.refuse(place, Outcome.UNREADABLE, f"{path.text}: {time}")
+        known = {each: self._time_or_reason(each) for each in set(spellings)}
+        times = [known[each] for each in spellings]
+        batch.times[left] = [NO_TIME if isinstance(time, str) else time for time in times]
+        for place in np.flatnonzero(batch.times[left] == NO_TIME).tolist():
+            batch.refuse(left[place], Outcome.UNREADABLE, f"{path.text}: {times[place]}")
 
-    def _time_or_reason(self, value: Any) -> int | str:
+    def _time_or_reason(self, spelling: bytes) -> int | str:
         try:
-            return self._times.read(value)
+            return self._times.read(orjson.loads(spelling or b"null"))
         except ValueError as error:
             return str(error)
 
