@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-BENCHMARKS = ("decoding", "incidents", "mining", "papers", "reading", "retail", "worker")
+BENCHMARKS = ("mining", "papers", "retail", "incidents", "reading", "decoding", "worker", "serving")
 
 chosen, arguments = sys.argv[1:2], sys.argv[2:]
 if not set(chosen) <= set(BENCHMARKS):

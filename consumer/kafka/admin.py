@@ -124,9 +124,6 @@ class KafkaAdmin:
         )
         return len(found.members) if found else 0
 
-    def end_offset(self, topic: str, partition: int, level: IsolationLevel) -> int:
-        return self.end_offsets([(topic, partition)], level)[topic, partition]
-
     def end_offsets(self, places: Iterable[Place], level: IsolationLevel) -> dict[Place, int]:
         """At read_committed, a partition ends where its oldest open transaction starts."""
         latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]

@@ -11,11 +11,12 @@ RUN python -m venv /opt/panemine \
     && /opt/panemine/bin/pip uninstall --yes pip setuptools \
     && find /opt/panemine/lib -depth -type d \
         \( -path '*/numpy/*' -o -path '*/numba/*' \) -name tests -exec rm -r {} +
+COPY deploy/image/compile.py ./
 COPY deploy/image/kernels.sh deploy/image/panemine /opt/panemine/launch/
 RUN for features in "" +bmi2; do \
         export NUMBA_CPU_FEATURES="$features" NUMBA_CACHE_DIR=/opt/panemine/kernels \
         && . /opt/panemine/launch/kernels.sh \
-        && /opt/panemine/bin/python -I -c "import miner; miner.load_kernels()" || exit; \
+        && /opt/panemine/bin/python -I compile.py || exit; \
     done \
     && chmod -R a+rX /opt/panemine \
     && chmod a+x /opt/panemine/launch/panemine

@@ -66,7 +66,7 @@ spec:
             timeoutSeconds: 5
           resources: # no CPU limit: a query takes every idle core, for a moment
             requests: { cpu: "1", memory: 3Gi }
-            limits: { memory: 3Gi }
+            limits: { memory: 5Gi } # room for six runaway queries at once
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

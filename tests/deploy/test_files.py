@@ -105,8 +105,13 @@ def test_the_pod_gets_valid_settings_from_its_config_map_and_secret(manifests, m
     assert settings.kafka["sasl.username"] == "username"
     assert settings.kafka["sasl.password"] == "password"
     assert worker["ports"][0]["containerPort"] == settings.metrics.port
-    memory = int(worker["resources"]["limits"]["memory"].removesuffix("Gi")) << 30
-    assert memory > 2 * (settings.limits.window_bytes + settings.limits.result_bytes)
+    requested, limit = (
+        int(worker["resources"][bound]["memory"].removesuffix("Gi")) << 30
+        for bound in ("requests", "limits")
+    )
+    idle, query = 500e6 + 1.5 * settings.limits.window_bytes, 512 << 20  # as docs/scaling.md says
+    assert requested > idle + query
+    assert limit > idle + 6 * query
     assert template["spec"]["volumes"][0]["configMap"] == {
         "name": manifests["ConfigMap"]["metadata"]["name"]
     }

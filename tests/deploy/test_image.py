@@ -76,7 +76,8 @@ class Image:
 
 
 @pytest.fixture
-def image():
+def image(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     # Not tmp_path, which no other user may enter.
     with tempfile.TemporaryDirectory(prefix="panemine-image-") as root:
         Path(root).chmod(0o755)
@@ -115,5 +116,7 @@ def test_the_image_starts_without_compiling_and_mines_with_its_files_read_only(k
         output_of(*feed, input="1 2\n1 2 3\n2\n", env=env, **user)
         top = 'panemine_top_pattern_baskets{pattern="2",schedule="s"}'
         assert worker.wait_until(lambda: worker.metrics().get(top)) == 3
+        for query in (["causes", "--recent-panes", "1"], ["partners"]):
+            output_of(*image.command[:-1], "request", "--kind", *query, env=env, **user)
         assert worker.stop() == 0
     assert "compiling" not in worker.log().lower()

@@ -74,9 +74,11 @@ def test_the_wheel_runs_the_readmes_examples_on_the_newest_python(
     assert "weighted" in output_of("panemine", "demo", "--seconds", "3")
 
 
-def test_a_git_url_gives_a_working_command(install, tmp_path):
+def test_a_git_url_gives_a_working_command(install, tmp_path, monkeypatch):
     if not (ROOT / ".git").exists():
         pytest.skip("not a git checkout")
     tool("git")
+    compiled = os.environ.get("NUMBA_CACHE_DIR", ROOT / "miner/__pycache__")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(compiled))  # the wheel's test compiles afresh
     install(sys.executable, f"git+{ROOT.as_uri()}")
     assert mines_through_a_path(tmp_path)

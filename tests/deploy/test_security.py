@@ -9,6 +9,7 @@ from functools import partial
 
 import pytest
 from confluent_kafka import Producer
+from confluent_kafka.admin import NewPartitions
 
 from consumer.settings import load_settings
 from tests.deploy.secure_broker import SecureBroker
@@ -117,6 +118,24 @@ def test_the_documented_acls_are_enough_and_no_secret_shows(shop):
     watcher = shop.settings_for("watcher", documented("Those who ask")[1:])
     with Process([PANEMINE, "watch", "--config", watcher, "--from-beginning", "--json"]) as watch:
         watch.wait_until(lambda: '"trigger":"request"' in watch.log())
+    run("reset", own, "--yes")
+
+
+def test_the_further_acls_are_enough_for_parallel_and_a_table(shop, monkeypatch):
+    grants = documented("The worker") + documented("For `parallel` and a schedule's `table`")
+    own, table = shop.settings_for("worker", grants), f"{shop.prefix}shop.partners"
+    window = "window = { parallel = true, pane_seconds = 0.5, grace_seconds = 0, idle_seconds = 1 }"
+    own.write_text(own.read_text().replace("window.pane_baskets = 2", window))
+    schedule = {"id": "s", "every_panes": 1, "query": {"kind": "partners"}, "table": table}
+    monkeypatch.setenv("PANEMINE_SCHEDULE", json.dumps([schedule]))
+    results = 'panemine_results_total{status="ok",trigger="schedule"}'
+    with WorkerProcess(own) as worker:
+        worker.wait_until(lambda: worker.metrics().get(results), 180)
+        shop.broker.admin.create_partitions([NewPartitions(f"{shop.prefix}baskets", 2)])
+        worker.wait_until(lambda: worker.metrics().get("panemine_shards_expected") == 3)
+        worker.wait_ready()
+        assert worker.stop() == 0
+    assert "not allowed" not in worker.log()
     run("reset", own, "--yes")
 
 
