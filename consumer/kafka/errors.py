@@ -36,10 +36,14 @@ PASSING_LOGIN = re.compile(
 )
 
 
+class Forbidden(Failure):
+    """An ACL is missing."""
+
+
 def explain(error: KafkaError, doing: str) -> Failure:
     """An `Outage`, unless the error is one that waiting can't mend."""
     if error.code() in FORBIDDEN:
-        return Failure(f"not allowed to {doing}: check this principal's ACLs ({error.str()})")
+        return Forbidden(f"not allowed to {doing}: check this principal's ACLs ({error.str()})")
     kind = Failure if error.code() in HOPELESS else Outage
     return kind(f"could not {doing}: {error.str()}")
 

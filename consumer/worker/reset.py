@@ -13,7 +13,7 @@ from consumer.changelog.shape import PARTITIONS
 from consumer.errors import Failure
 from consumer.kafka.admin import KafkaAdmin, Topic
 from consumer.kafka.clients import Clients
-from consumer.kafka.errors import explained
+from consumer.kafka.errors import Forbidden, explained
 from consumer.kafka.scan import UNCOMMITTED, end_offsets
 from consumer.kafka.topics import require_input, shard_count
 from consumer.kafka.transactions import Outgoing, Transactions
@@ -46,7 +46,11 @@ def reset(clients: Clients, admin: KafkaAdmin, settings: Settings, changelog: To
     for shard in range(max(shards, changelog.partitions)):
         _wipe(clients, settings, (shard, shards), skipping_requests, give_up)
     timer.cancel()
-    _empty_panes_topic(clients, admin, f"{settings.name}.panes")
+    try:
+        _empty_panes_topic(clients, admin, f"{settings.name}.panes")
+    except Forbidden:
+        if settings.window.parallel:  # others need no ACL on that topic
+            raise
 
 
 def _wipe(

@@ -162,7 +162,7 @@ def test_each_of_the_workers_acls_is_needed_and_its_absence_is_named(broker, tmp
     ]
     with ThreadPoolExecutor(len(grants)) as pool:
         complaints = zip(grants, pool.map(complaint, map(load_settings, files)), strict=True)
-    plain = re.compile(r"Failure\(.not allowed to .*ACLs")
+    plain = re.compile(r"Forbidden\(.not allowed to .*ACLs")
     assert {withheld: text for withheld, text in complaints if not plain.match(text)} == {}
 
 
