@@ -48,21 +48,17 @@ function card(id) {
           ),
         ),
     );
-    if (!last?.total) return fill(element, head, last ? emptiness(last) : waiting(schedule));
     const moves = movesIn(shown);
+    const footer = moves.length && h("footer", null, moveElement(moves[0], 2));
+    if (!last?.total)
+      return fill(element, head, last ? emptiness(last) : waiting(schedule), footer);
     const entries =
       last.query.kind === "partners"
         ? groupsOf(last.patterns)
             .slice(0, 2)
             .map(([item, rows]) => [item, rows.slice(0, CARD_ROWS / 2)])
         : last.patterns.slice(0, CARD_ROWS);
-    fill(
-      element,
-      head,
-      notes(last),
-      listOf(entries, rowView(id, shown, moves)),
-      moves.length && h("footer", null, moveElement(moves[0], 2)),
-    );
+    fill(element, head, notes(last), listOf(entries, rowView(id, shown, moves)), footer);
   }
   return { element, tick };
 }
