@@ -94,10 +94,13 @@ class Subscription:
         return None
 
     def __iter__(self) -> Iterator[PublishedResult]:
-        """For ever."""
+        """For ever. A broker that has gone must not look like a worker with nothing to say."""
         while True:
+            was_connected = self.is_connected
             if (result := self.poll()) is not None:
                 yield result
+            if self.is_connected != was_connected:
+                log.warning("The broker is %s", "away. Waiting." if was_connected else "back.")
 
     def close(self) -> None:
         self._reader.close()
@@ -110,7 +113,6 @@ class Subscription:
 
     def _look_at_topic(self) -> None:
         """Notice a broker that has gone or come back, and partitions that were added."""
-        was_connected = self.is_connected
         try:
             found = self._reader.list_topics(self._topic, timeout=LOOK_TIMEOUT_SECONDS)
         except KafkaException:
@@ -121,6 +123,4 @@ class Subscription:
                 self.starts[partition] = 0
                 added = TopicPartition(self._topic, partition, OFFSET_BEGINNING)
                 self._reader.incremental_assign([added])
-        if self.is_connected != was_connected:
-            log.warning("The broker is away. Waiting." if was_connected else "The broker is back.")
         self._looked = time.monotonic()

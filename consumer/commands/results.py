@@ -8,8 +8,6 @@ from consumer.client.result import Fields
 from consumer.commands import terminal
 from consumer.wording import COLUMNS, as_text, cause_text, counted, pattern_text
 
-__all__ = ["COLUMNS", "Fields", "pattern_text", "print_result"]
-
 MOST_MOVED_SHOWN = 10
 # What a kind's rows are called, and the header of their items, where these aren't patterns.
 WORDS = {

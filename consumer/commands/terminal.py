@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from consumer.errors import Failure
 from consumer.secrets import redact
 from consumer.wording import as_text
-from consumer.wording import counted as counted
 
 QUIET_SECONDS = 10  # between lines of progress, off a terminal
 

@@ -10,7 +10,7 @@ from aiohttp import web
 from consumer.client import NoAnswer, Refused
 from consumer.client.requests import new_id, parse_request
 from consumer.client.result import Fields
-from consumer.errors import Failure
+from consumer.errors import Failure, Outage
 from consumer.files.output import as_csv
 from consumer.serve.listener import is_from_another_site
 from consumer.serve.series import HISTORY_ROWS, Series
@@ -114,6 +114,8 @@ class Routes:
             result = self._source.answer(request.model_copy(update={"id": new_id()}))
         except (Refused, NoAnswer) as failure:
             raise HttpError(failure.code, failure.message) from None
+        except Outage as outage:
+            raise HttpError("no_broker", str(outage)) from None
         except Failure as failure:
             raise HttpError("unavailable", str(failure)) from None
         status = STATUS_OF.get(result.error["code"], 500) if result.error else 200

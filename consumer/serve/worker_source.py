@@ -38,6 +38,7 @@ class WorkerSource:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._client = Client(settings)
+        self._clients = Clients(settings)
         self._stopping = threading.Event()
         self.results = ResultStore(settings.schedule)
         self.request_bytes = settings.limits.request_bytes
@@ -56,12 +57,12 @@ class WorkerSource:
 
     def answer(self, request: Request) -> PublishedResult:
         state, detail = self.status
-        if detail and state in (
-            "no_broker",
-            "no_worker",
-        ):  # or each caller tries to connect in turn
+        if state == "no_broker":  # or each caller would wait to find that out
             raise NoAnswer(state, detail)
-        return self._client.send(request)
+        try:
+            return self._client.send(request)
+        except NeverRan as failure:
+            raise NoAnswer("no_worker", str(failure)) from None
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -109,7 +110,7 @@ class WorkerSource:
             elif time.monotonic() < next_look:
                 continue
             elif not results.is_connected:
-                self.status = Status("no_broker")
+                self._report(Status("no_broker", f"the broker at {self._clients.servers} is away"))
             else:
                 is_absent = self._client.has_worker() is False
                 self.status = Status("no_worker" if is_absent else "running")
@@ -118,7 +119,7 @@ class WorkerSource:
     def _read_back(self, ends: Mapping[int, int]) -> None:
         """Take the results before `ends`: the latest ones, and further back for a rare schedule."""
         assembler, read, missing = Assembler(), 0, set[bytes]()
-        reader = Clients(self.settings).reader(**SCANNING)
+        reader = self._clients.reader(**SCANNING)
         try:
             with closing(reader), suppress(Cancelled):
                 for message in self._backwards(reader, ends):

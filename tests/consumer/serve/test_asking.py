@@ -176,3 +176,19 @@ def test_with_no_worker_a_query_is_a_503(deploy, kafka, monkeypatch):
         kafka.create_topic(f"{site.name}.control")
         kafka.create_topic(f"{site.name}.patterns")
         wait_for(lambda: "is running" in call(address, "/query", {"query": BEST}).refusal(503))
+
+
+@pytest.mark.slow
+def test_the_server_waits_out_the_broker(own_kafka, tmp_path):
+    site = Deployment(own_kafka, tmp_path, window={"pane_baskets": 1}, schedule=SCHEDULES[:1])
+    with site, site.running(), serving_worker(load_settings(site.config), port=0) as address:
+        site.send([["tea"]])
+        before = result_at(address, "/results/top")
+        own_kafka.stop()
+        wait_for(lambda: call(address, "/status").json["state"] == "no_broker")
+        assert "broker" in call(address, "/query", {"query": BEST}).refusal(503)
+        assert call(address, "/results/top").json == before
+        own_kafka.start()
+        site.send([["tea"]])
+        wait_for(lambda: result_at(address, "/results/top")["window"]["baskets"] == 2)
+        assert call(address, "/query", {"query": BEST}).json["patterns"][0]["count"] == 2
