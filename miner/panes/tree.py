@@ -11,8 +11,7 @@ from miner.panes.amounts import Amounts, units_in
 from miner.panes.baskets import unpack
 from miner.panes.building import Parts, from_lines, from_parts, node_type
 from miner.panes.decimals import text_of
-from miner.panes.paths import PATH as PATH
-from miner.panes.paths import STRETCH_PATHS, lengths_of, survey
+from miner.panes.paths import PATH, STRETCH_PATHS, lengths_of, survey
 
 _HAS_AMOUNTS = 1 << 31
 _SIZES = struct.Struct("<4I")
