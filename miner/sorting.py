@@ -48,7 +48,7 @@ def renumbered(
     ordered, places = counts.take(order), np.empty(len(order), np.int64)
     places[order] = ordered.cumsum() - ordered
     starts, tids = np.empty(len(lengths), np.uint32), np.empty(ordered.sum(), np.uint32)
-    _renumber(items, starts, lengths, places, order, tids)
+    deal_in_order(items, starts, lengths, places, order, tids)
     return Sequences(items, starts, lengths), tids
 
 
@@ -98,7 +98,7 @@ def _varying_bits(scores: Sequence[Array]) -> Iterator[tuple[Array, int, int]]:
 
 
 @kernel
-def _renumber(
+def deal_in_order(
     items: Array, starts: Array, lengths: Array, ends: Array, order: Array, tids: Array
 ) -> None:
     """Listing each item's baskets, then dealing the items back in order, sorts every basket."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from miner.jit.compiling import Array, inlined, kernel
-from miner.sorting import Sequences, sorted_order
+from miner.sorting import Sequences, deal_in_order, sorted_order
 
 _FEW_BASKETS = 400  # up to here, the rounds of a vector sort cost more than they save
 _NOTHING = np.zeros(0, np.uint32)
@@ -31,14 +31,14 @@ def ordered(items: Array, lengths: Array, counts: Array, repeats: Array = _NOTHI
     keys = np.empty(distinct, np.int64)
     _count_keys(items, lengths, repeats, counts, keys)
     keys.sort()
-    starts, holders = np.empty(baskets, np.uint32), np.empty(len(items), np.uint32)
+    starts, tids = np.empty(baskets, np.uint32), np.empty(len(items), np.uint32)
     commonest, ranks = np.empty(distinct, np.uint32), np.empty(distinct, np.uint32)
-    _rank(items, starts, lengths, counts, keys, commonest, ranks, holders)
+    _rank(items, starts, lengths, counts, keys, commonest, ranks, tids)
     if baskets > _FEW_BASKETS:
         order = sorted_order(Sequences(items, starts, lengths), distinct)
     else:
         order = np.empty(baskets, np.uint32)
-        _merge_sort(items, starts, lengths, order, holders)
+        _merge_sort(items, starts, lengths, order, tids)
     return Ordered(items, starts, lengths, order, commonest, ranks)
 
 
@@ -64,33 +64,15 @@ def _rank(
     keys: Array,
     commonest: Array,
     ranks: Array,
-    holders: Array,
+    tids: Array,
 ) -> None:
-    """Listing each item's baskets, then dealing the items back by rank, sorts every basket.
-
-    `ends` comes as the items' counts.
-    """
+    """Rank the items by the sorted keys, and sort each basket. `ends` comes as their counts."""
     at = 0
     for rank in range(len(keys)):
         item = keys[rank] & 0xFFFFFFFF
         commonest[rank], ranks[item] = item, rank
         at, ends[item] = at + ends[item], at
-    at = 0
-    for basket in range(len(lengths)):
-        starts[basket] = at
-        for item in items[at : at + lengths[basket]]:
-            holders[ends[item]] = basket
-            ends[item] += 1
-        at += lengths[basket]
-    at = 0
-    for rank in range(len(keys)):
-        end = ends[commonest[rank]]
-        for basket in holders[at:end]:
-            items[starts[basket]] = rank
-            starts[basket] += 1
-        at = end
-    for basket in range(len(lengths)):
-        starts[basket] -= lengths[basket]
+    deal_in_order(items, starts, lengths, ends, commonest, tids)
 
 
 @kernel
