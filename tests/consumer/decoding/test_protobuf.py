@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from google.protobuf import message_factory, text_format, timestamp_pb2
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
@@ -97,3 +99,10 @@ def test_with_a_registry(registry):
     batch = Decoder(settings, "t").decode_messages(messages)
     assert batch.baskets[:4].tolist() == [BASKET] * 4
     assert all("names no type" in outcome for outcome in outcomes(batch)[4:])
+
+
+def test_a_missing_library_names_its_extra(descriptor_file, monkeypatch):
+    monkeypatch.delitem(sys.modules, "consumer.decoding.formats.protobuf", raising=False)
+    monkeypatch.setitem(sys.modules, "google.protobuf", None)
+    with pytest.raises(BadSettings, match=r"pip install 'panemine\[protobuf\]'"):
+        Decoder(InputSettings(**SHAPE, descriptor_file=descriptor_file, message_type="a"), "t")
