@@ -89,3 +89,9 @@ def test_no_worker_is_running(deserted, monkeypatch):
     refusal = deserted.run("request", *BEST, "--id", "r1").refusal(1)
     assert f"no worker named {deserted.name} is running, or it is still starting" in refusal
     assert "Request r1 stays queued" in refusal
+
+
+def test_the_answer_goes_to_a_file(site, tmp_path):
+    outcome = site.run("request", *BEST, "--key", "north", "--output", tmp_path / "best.csv")
+    assert (outcome.status, outcome.out) == (0, "")
+    assert (tmp_path / "best.csv").read_text().splitlines()[1].startswith('"a=b, tea",1,')
