@@ -65,6 +65,8 @@ def feed(
         terminal.progress() as show,
         open_baskets(paths, file, settings.input, show, key_column, id_column) as source,
     ):
+        if settings.input.amount and not (source.is_json or file.amount_column):
+            raise BadSettings("input.amount is set, so each item needs one: pass --amount-column")
         if not partitions_of(clients, sender.producer, topic):
             raise no_input_topic(settings)
         messages = _messages(source, settings.input, topic, key, by_line=bool(id_column))
@@ -129,7 +131,7 @@ def _messages(
             yield Messages(encoder.on_the_wire(values), _keys(source, batch, settings, key), times)
         except Unwritable as error:
             raise source.fault(int(batch.offsets[error.place]), str(error)) from None
-    source.omissions.withdraw("unused filter")  # the records were written to meet it
+    source.omissions.withdraw("filter")  # the records were written to meet it
 
 
 def _keys(

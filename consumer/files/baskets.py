@@ -132,7 +132,7 @@ class BasketFiles:
             return self._records.batches(file, file.ahead(values), in_array=text.format == "array")
         has_columns = options.needs_columns or file.binary == "parquet"
         if not has_columns and (self._settings.where or self._settings.where_not):
-            omissions.note("unused filter", NOT_APPLIED.format(file.name))
+            omissions.note("filter", NOT_APPLIED.format(file.name))
         if text.format == "dat":
             blocks = file.lines(text.pieces)
             return file.ahead(dat_batches(file, blocks, bool(options.format), omissions))

@@ -12,8 +12,6 @@ from tests.support.manual import topic_shapes
 from tests.support.processes import PANEMINE, wait_for
 from tests.support.registry import AVRO_ID, JSON_ID, Registry
 
-BASKETS = [{"status=500", 'flags=say "é"', "flags=\\"}, {"status=007"}]
-ROWS = 'status=500,"flags=say ""é""",flags=\\\nstatus=007\n'
 COLUMNS = ("--basket-column", "order", "--item-column", "sku")
 
 
@@ -33,17 +31,21 @@ def read_back(site):
 
 @pytest.mark.parametrize("shape", topic_shapes(), ids=lambda shape: shape.name)
 def test_the_same_settings_read_back_what_was_fed(shape, deploy, write):
+    reads = tomllib.loads(shape.settings)["input"]
+    field = "host" if "host" in reads.get("fields", ()) else "flags"
+    baskets = [{"status=500", f'{field}=say "é"', f"{field}=\\"}, {"status=007"}]
+    rows, options = f'status=500,"{field}=say ""é""",{field}=\\\nstatus=007\n', ()
+    if "amount" in reads:
+        rows = 'order,sku,n\n1,status=500,1\n1,"flags=say ""é""",2\n1,flags=\\,3\n2,status=007,4\n'
+        options = (*COLUMNS, "--amount-column", "n")
     with Registry(newest=AVRO_ID if shape.format == "avro" else JSON_ID) as registry:
         site = deploy(
             **tomllib.loads(shape.settings.replace("http://localhost:8081", registry.url))
         )
-        assert site.run("feed", write("a.csv", ROWS)) == (
-            0,
-            f"Sent 2 messages to {site.input}.\n",
-            "",
-        )
+        outcome = site.run("feed", write("a.csv", rows), *options)
+        assert outcome == (0, f"Sent 2 messages to {site.input}.\n", "")
         decoded = read_back(site)
-    assert [set(unpack(basket)) for basket in decoded.baskets.tolist()] == BASKETS
+    assert [set(unpack(basket)) for basket in decoded.baskets.tolist()] == baskets
     assert decoded.basket_ids is None or len(set(decoded.basket_ids.tolist())) == 2
 
 
@@ -136,6 +138,7 @@ def test_orders_go_with_their_ids_and_amounts(deploy, write):
     assert [(m.key(), json.loads(m.value())) for m in site.everything(site.input)] == [
         (b"7", {"lines": [{"sku": "tea", "paid": 0.3}, {"sku": "rye", "paid": 5}]})
     ]
+    assert "pass --amount-column" in site.run("feed", *days, *COLUMNS).refusal(2)
     assert "needs input.amount" in deploy().run("feed", *days, *COLUMNS, *amounts).refusal(2)
 
 
