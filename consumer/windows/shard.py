@@ -46,7 +46,7 @@ class Shard:
     ) -> None:
         self.builder, self.store = builder, store
         self._lock = threading.Lock()
-        self._is_keyed = rules.window.per_key
+        self.is_keyed = rules.window.per_key
         self._pending = PendingResults(store)
         self._schedules = Schedules(schedules, store)
         self._windows = Windows(rules, store, self._pending, self._forget_if_done, observe_slide)
@@ -161,7 +161,7 @@ class Shard:
         for view in stale:
             _ = view.snapshot
         totals = self._windows.totals
-        items = totals.items if self._is_keyed else trees[0].items
+        items = totals.items if self.is_keyed else trees[0].items
         nbytes = self.store.nbytes + sum(tree.nbytes for tree in trees)
         self.size = Size(
             len(self._windows.windows), totals.baskets, items, totals.pending, nbytes, totals.end

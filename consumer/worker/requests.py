@@ -43,7 +43,8 @@ class Job:
     @property
     def line(self) -> Hashable:
         """The jobs of one line are answered in order."""
-        return (self.shard, self.place[0], self.question.key) if self.request.ordered else self
+        key = self.question.key if self.shard.state.is_keyed else None
+        return (self.shard, self.place[0], key) if self.request.ordered else self
 
 
 class Requests:
