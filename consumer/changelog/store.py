@@ -54,7 +54,7 @@ class Store:
         try:
             rows = version_1.rows(found, load) if store._is_outdated else _typed(found, load)
             store.stage(map(put, rows))
-        except (LookupError, TypeError, ValueError) as error:
+        except (LookupError, OverflowError, TypeError, ValueError) as error:
             raise Damaged(f"the journal can't be read: {error!r}") from None
         store._changed = {}
         return store

@@ -97,7 +97,7 @@ class Answerer:
         return self._failed(question, self.head(question), code, message)
 
     def head(self, question: Question, view: View | None = None) -> Head:
-        queued, window = time.monotonic() - question.since, view and view.description
+        queued, window = time.monotonic() - question.since, view.description if view else None
         id, trigger, key = question.id, question.trigger, question.key
         return result_head(id, trigger, key, question.query, window, queued)
 

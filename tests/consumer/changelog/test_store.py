@@ -1,5 +1,7 @@
 import base64
 import json
+import random
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -8,9 +10,12 @@ from consumer.changelog import frames
 from consumer.changelog.store import JOURNAL_SLACK_BYTES, Store
 from consumer.changelog.trees import AGE_SLACK_BYTES
 from consumer.settings import Schedule
+from miner import Query
 from tests.support.core import Core
 
 SCHEDULE = Schedule(id="top", every_panes=1, query={"kind": "closed", "top_k": 1})
+FUZZ_ROUNDS = 1000
+NONSENSE = [b"", b"0", b"9", b"-1", b"\xff", b"\0", b"[]", b"null", b'"', b"1e99", b"9" * 19, b"\n"]
 
 
 def filled_core():
@@ -65,6 +70,23 @@ def test_any_missing_or_changed_record_is_named():
                 Store.restore(harmed.copy(), 0)
 
 
+@pytest.mark.parametrize("name", ["1-count-panes.json", "1-time-panes.json", "2-line-items.json"])
+def test_nonsense_under_a_true_checksum_opens_or_is_called_damage(name):
+    pick, stored = random.Random(0), sample(name)
+    blobs = sorted({key.decode().rpartition("/")[0] for key in stored})
+    refused = 0
+    for _ in range(FUZZ_ROUNDS):
+        data = bytearray(frames.from_records(blob := pick.choice(blobs), stored)[0])
+        place = pick.randrange(len(data))
+        data[place : place + pick.choice([0, 1, 1, 9])] = pick.choice(NONSENSE)
+        (record,) = frames.to_records(blob, bytes(data), 10**6)
+        refused += 1
+        with suppress(frames.Damaged):
+            Store.restore(stored | dict([record]), 0)
+            refused -= 1
+    assert refused > FUZZ_ROUNDS / 2
+
+
 def test_a_later_format_is_told_from_damage():
     payload = memoryview(b"anything")
     checksum = frames._checksum(b"manifest/0", 1, payload, version=3)
@@ -111,3 +133,17 @@ def test_version_1_time_panes_of_line_items_for_each_key_open():
     core.send(["e"], 14_500, key="k", basket_id="3")
     core.send(["end"], 20_000, key="k", basket_id="4")
     assert core.seen("k") == [(1, [[["a", "b"]], [["c"], ["d", "e"]]])]
+
+
+def test_version_2_line_items_with_ids_and_amounts_open():
+    core = Core(gap=2, ids=True, panes=2, pane_seconds=10, grace_seconds=0, per_key=True)
+    core.changelog = sample("2-line-items.json")
+    core.restart()
+    assert core.current("k") == [[["a", "b"]]]
+    core.log[0] = [None] * 10
+    core.send(None, 14_000, key="k", id="line of b")
+    core.send({"d": 1}, 14_500, key="k", basket_id="2", id="line of d")
+    core.send({"end": 1}, 20_000, key="k", basket_id="3", id="last line")
+    assert core.seen("k") == [(1, [[["a"]], [["c", "d"]]])]
+    earned = core.shard.view("k").snapshot.mine(Query(kind="utility", min_count=1, top_k=1))
+    assert (earned[0].items, earned[0].utility) == (("c", "d"), 8)
