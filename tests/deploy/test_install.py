@@ -60,7 +60,7 @@ def test_the_wheel_runs_the_readmes_examples_on_the_newest_python(
     (tmp_path / config).write_text(readme_blocks("toml")[0])
     for words in (shlex.split(line, comments=True) for line in lines):
         if words[1] == "worker":
-            shop.enter_context(WorkerProcess(None, command=words)).wait_ready()
+            shop.enter_context(WorkerProcess(None, command=words)).wait_ready(600)  # it compiles
         elif words[1] in ENDLESS:
             port = ["--port", free_port()] if words[1] == "serve" else []
             with Process([*words, *port]) as running:

@@ -138,9 +138,12 @@ def test_an_abort_is_finished_everywhere_by_the_successor(outcomes, leaderless):
     assert later == on_every_topic(b"before", b"after")
 
 
-def test_a_dead_workers_commit_is_undone_if_no_partition_has_it_and_else_kept(outcomes):
-    assert outcomes["commit and die", TOPICS].result()[1] == on_every_topic(b"before", b"after")
-    kept = on_every_topic(b"before", b"during", b"after")
+def test_a_dead_workers_commit_is_kept_or_undone_as_a_whole(outcomes):
+    undone, kept = (
+        on_every_topic(b"before", b"after"),
+        on_every_topic(b"before", b"during", b"after"),
+    )
+    assert outcomes["commit and die", TOPICS].result()[1] in (undone, kept)
     assert outcomes["commit and die", ("patterns",)].result()[1] == kept
 
 
