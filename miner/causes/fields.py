@@ -62,6 +62,8 @@ def restates_target(fields: Array, counts: Counts, least: Array) -> Array:
     That must be so both in the recent panes and before them, or a host that has just gone down
     would pass for a restatement. `least` is the fewest target baskets to judge each field on.
     """
+    in_target = np.flatnonzero(counts.target > 0)  # of unique ids, that is few
+    fields, counts = fields[in_target], counts.take(in_target)
     is_sign = counts.target >= NEARLY_ONLY * counts.baskets
     told = np.bincount(fields, counts.target * is_sign, len(least))
     verdict: Array = told >= _NEARLY_ALL * np.maximum(least, 1)
