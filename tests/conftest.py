@@ -36,9 +36,11 @@ def deploy(kafka, tmp_path):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"kafka", "own_kafka"} & set(getattr(item, "fixturenames", ())):
+        brokers = {"kafka", "own_kafka"} & set(getattr(item, "fixturenames", ()))
+        folder = item.path.parent.name
+        if brokers:
             item.add_marker("kafka")
-        if "own_kafka" in getattr(item, "fixturenames", ()) or item.path.parent.name == "faults":
+        if "own_kafka" in brokers or folder == "faults" or (brokers and folder == "deploy"):
             item.add_marker("slow")
 
 

@@ -90,7 +90,6 @@ def test_the_images_kernels_use_bmi2_where_the_cpus_own_would():
     assert output_of(*launch, *ask) == output_of(*ask)
 
 
-@pytest.mark.slow
 def test_the_image_starts_without_compiling_and_mines_with_its_files_read_only(kafka, image):
     image.build()
     settings = Path(image.env["PANEMINE_CONFIG"])

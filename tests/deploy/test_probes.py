@@ -3,8 +3,6 @@
 import threading
 import time
 
-import pytest
-
 from consumer.changelog.reader import ChangelogReader
 from consumer.settings import load_settings
 from consumer.worker.keys import KeyPlacement
@@ -30,7 +28,6 @@ class Gate:
         monkeypatch.setattr(owner, name, held_up)
 
 
-@pytest.mark.slow
 def test_a_long_restore_is_healthy_but_a_stuck_poll_loop_is_not(kafka, tmp_path, monkeypatch):
     monkeypatch.setattr("consumer.worker.services.STUCK_SECONDS", STUCK_SECONDS)
     restore = Gate(monkeypatch, ChangelogReader, "read_live")
