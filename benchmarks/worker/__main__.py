@@ -12,6 +12,7 @@ SECTIONS = {
     "small-baskets": (throughput.small_baskets, throughput.HEADER),
     "orders": (throughput.orders, throughput.HEADER),
     "log-events": (throughput.log_events, throughput.HEADER),
+    "otlp": (throughput.otlp, ["format", "events/s", "against flat JSON"]),
     "line-items": (throughput.line_items, throughput.HEADER),
     "keys": (throughput.keys, throughput.HEADER),
     "parallel": (scaling.parallel, scaling.PARALLEL_HEADER),

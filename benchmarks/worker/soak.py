@@ -5,6 +5,7 @@ import random
 import sys
 import tempfile
 import time
+from collections import deque
 from itertools import cycle
 from pathlib import Path
 from statistics import median
@@ -23,12 +24,16 @@ QUERIES = [
     {"kind": "rules", "min_count": 20},
     {"kind": "contrast", "min_count": 10, "recent_panes": 1},
     {"kind": "frequent", "min_count": 1, "max_patterns": 10_000},  # past its limit
+    {"kind": "causes", "recent_panes": 1, "examples": 2},
+    {"kind": "utility", "min_count": 20, "top_k": 50, "where": "size() > 2"},
+    {"kind": "complete", "basket": ["item-0"]},
     {"kind": "unknown"},
 ]
 SCHEDULE = [
     *rig.EVERY_PANE,
     {"id": "timer", "every_seconds": 1, "query": {"kind": "weighted", "top_k": 20}},
 ]
+ORDERS = {"items": "$.items[*]", "amount": "$.prices[*]", "id": "$.id"}
 TOLERANCE = 1.1
 
 
@@ -37,7 +42,7 @@ def vitals(worker: WorkerProcess) -> dict[str, float]:
     return {
         "memory, MB": metrics["process_resident_memory_bytes"] / 1e6,
         "window, MB": metrics["panemine_window_bytes"] / 1e6,
-        "threads": len(list(Path(f"/proc/{worker.pid}/task").iterdir())),
+        "threads": worker.threads(),
         "open files": metrics["process_open_fds"],
         "metric series": len(metrics),
     }
@@ -46,13 +51,20 @@ def vitals(worker: WorkerProcess) -> dict[str, float]:
 def soak(deployment: Deployment, seconds: float) -> list[dict[str, float]]:
     worker, pick, queries = deployment.start().wait_ready(), random.Random(0), cycle(QUERIES)
     samples, started, beats = [], time.monotonic(), round(seconds / BEAT_SECONDS)
+    recent: deque[list[dict]] = deque([[]] * 9, maxlen=9)  # a change goes to its order's partition
     for beat in range(beats):
         newest = beat * DRIFT_A_BEAT
         baskets = [
             [f"item-{newest - int(2000 * pick.random() ** 3)}" for _ in range(pick.randint(1, 12))]
             for _ in range(BASKETS_A_BEAT)
         ]
-        deployment.send([*baskets, b"unreadable", None])
+        orders = [
+            {"id": id, "items": items, "prices": [pick.randint(1, 99) for _ in items]}
+            for id, items in enumerate(baskets, start=beat * BASKETS_A_BEAT)
+        ]
+        changed = [order | {"items": ["gift"], "prices": [0]} for order in recent[0][:20]]
+        recent.append(orders)
+        deployment.send([*orders, *changed, b"unreadable", None], partition=beat % 3)
         deployment.request(next(queries))
         if beat % 10 == 0:
             samples.append(vitals(worker))
@@ -75,8 +87,10 @@ def main() -> None:
     with (
         any_broker() as broker,
         tempfile.TemporaryDirectory() as folder,
-        rig.deploy(broker, Path(folder), 3, schedule=SCHEDULE, **tables) as deployment,
+        rig.deploy(broker, Path(folder), 3, input=ORDERS, **tables) as deployment,
     ):
+        partners = {"id": "partners", "every_panes": 4, "query": {"kind": "partners"}}
+        deployment.configure(schedule=[*SCHEDULE, partners | {"table": f"{deployment.name}.table"}])
         samples = soak(deployment, minutes * 60)
     size = len(samples) // 4
     quarters = {

@@ -6,6 +6,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import orjson
+
 from benchmarks import messages
 from benchmarks.worker import rig
 from tests.support.brokers import Broker
@@ -59,6 +61,27 @@ def log_events(broker: Broker, folder: Path, count: int, rounds: int) -> Iterato
             'the same, `fields = ["*"]`': messages.EVERY_FIELD,
         }.items():
             yield compare(job, deployment, count, rounds, input=shape.input, window=TIME_PANES)
+
+
+def otlp(broker: Broker, folder: Path, count: int, rounds: int) -> Iterator[Row]:
+    """Events a second, against the worker's own rate on the same events as flat JSON."""
+    events, shape = messages.EVERY_FIELD.take(count // 3), messages.EVERY_FIELD
+    flat: list[float] = []
+    for name, input, values in [
+        ("flat JSON", shape.input, list(map(orjson.dumps, events))),
+        ("OTLP Protobuf", {"format": "otlp"}, messages.as_otlp(events)),
+        ("OTLP JSON", {"format": "otlp"}, messages.as_otlp(events, json=True)),
+    ]:
+        with rig.deploy(broker, folder) as deployment:
+            rig.fill(deployment, values)
+            rates = []
+            for _ in range(rounds):
+                rig.rename(deployment, input=input, window=TIME_PANES)
+                rate, worker = rig.worker_rate(deployment, len(values))
+                rates.append(rate * len(events) / len(values))
+                assert worker.stop() == 0
+        flat = flat or rates
+        yield [name, rig.thousands(rates), f"{median(rates) / median(flat):.0%}"]
 
 
 def line_items(broker: Broker, folder: Path, count: int, rounds: int) -> Iterator[Row]:

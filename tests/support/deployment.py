@@ -176,9 +176,11 @@ ANY_TIME = {"retention_ms": -1, "message_timestamp_after_max_ms": 2**62}
 
 
 def query_options(query):
-    return [
-        word for name, value in query.items() for word in (f"--{name.replace('_', '-')}", value)
-    ]
+    words = []
+    for name, value in query.items():
+        for each in value if isinstance(value, list) else [value]:
+            words += f"--{name.replace('_', '-')}", each
+    return words
 
 
 def header(message, name):
