@@ -48,6 +48,7 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11+: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
+.venv/base: EXTRAS := [serve]
 .venv/dev: EXTRAS := [dev]
 .venv/bench: EXTRAS := [dev,bench]
 .venv/base .venv/dev .venv/bench: pyproject.toml | $(BIN)/pip

@@ -51,7 +51,9 @@ class Shape(NamedTuple):
         return list(islice(self.records(random.Random(1)), count))
 
     def values(self, count: int) -> list[bytes]:
-        return list(map(orjson.dumps, self.take(count)))
+        records = islice(self.records(random.Random(1)), count)
+        # Copied, because orjson's output keeps a large buffer.
+        return [bytes(memoryview(orjson.dumps(record))) for record in records]
 
 
 def _skus(chance: random.Random, least: int, most: int) -> list[str]:

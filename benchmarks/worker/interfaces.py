@@ -103,7 +103,8 @@ def _post(port: int, query: dict) -> bytes:
     body, headers = orjson.dumps({"query": query}), {"Content-Type": "application/json"}
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         connection.request("POST", "/query", body, headers)
-        assert (response := connection.getresponse()).status == 200
+        response = connection.getresponse()
+        assert response.status == 200
         return response.read()
 
 

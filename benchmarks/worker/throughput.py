@@ -6,8 +6,6 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import orjson
-
 from benchmarks import messages
 from benchmarks.worker import rig
 from tests.support.brokers import Broker
@@ -68,7 +66,7 @@ def otlp(broker: Broker, folder: Path, count: int, rounds: int) -> Iterator[Row]
     events, shape = messages.EVERY_FIELD.take(count // 3), messages.EVERY_FIELD
     flat: list[float] = []
     for name, input, values in [
-        ("flat JSON", shape.input, list(map(orjson.dumps, events))),
+        ("flat JSON", shape.input, shape.values(len(events))),
         ("OTLP Protobuf", {"format": "otlp"}, messages.as_otlp(events)),
         ("OTLP JSON", {"format": "otlp"}, messages.as_otlp(events, json=True)),
     ]:

@@ -18,7 +18,7 @@ from consumer.changelog.trees import TreeStore
 
 COMMIT_BYTES = 1024  # what a commit costs a restore, besides its content
 JOURNAL_SLACK_BYTES = 128 * 1024
-ROW_BYTES = 1000  # memory for a row and what the shard builds on it, besides its text and trees
+ROW_BYTES = 1300  # memory for a row and what the shard builds on it, besides its text and trees
 TEXT_COPIES = 2  # the shard has its own
 
 

@@ -10,6 +10,7 @@ from consumer.batches.batch import run_bounds
 from consumer.changelog.shape import require_fit
 from consumer.decoding.decoder import Decoder
 from consumer.errors import Outage
+from consumer.kafka.fetch_size import FetchSize, is_set_in
 from consumer.kafka.monitor import LOST_AFTER_SECONDS, TopicStatus
 from consumer.kafka.topic_ids import ids_differ
 from consumer.panes.grid import now
@@ -51,11 +52,14 @@ class Reading:
     def run(self, threads: ThreadGroup) -> None:
         settings, clients = self._settings, self._services.clients
         with ExitStack() as stack:
-            topics = filter(None, [settings.topics.input, settings.panes_topic])
-            sources = {
-                t: stack.enter_context(closing(Source(clients, t, settings.kafka))) for t in topics
+            sizes = {settings.topics.input: FetchSize(is_left_alone=is_set_in(settings.kafka))}
+            if self._relay:  # trees hardly compress, and a new reader would repeat their chunks
+                sizes[self._relay.topic] = FetchSize(is_left_alone=True)
+            self._sources = {
+                topic: stack.enter_context(closing(Source(clients, topic, size)))
+                for topic, size in sizes.items()
             }
-            self._sources, self._input = sources, sources[settings.topics.input]
+            self._input = self._sources[settings.topics.input]
             while not threads.stopping.is_set():
                 threads.expect(limits.STUCK_SECONDS)
                 self._turn()

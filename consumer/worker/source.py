@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Collection, Mapping
 
-from confluent_kafka import KafkaError, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from consumer.changelog.shape import WAY_OUT
 from consumer.errors import Failure, Outage
 from consumer.kafka.clients import Clients
 from consumer.kafka.errors import explain, explained
+from consumer.kafka.fetch_size import FetchSize
 from consumer.kafka.scan import earliest_offsets, offsets_at
 from consumer.worker.owned import OwnedShard
 
@@ -16,8 +17,6 @@ log = logging.getLogger(__name__)
 
 FEWEST_MESSAGES, MOST_MESSAGES = 1, 2000
 BATCH_BYTES = 512 * 1024  # larger batches fall out of the processor's cache
-# The client unpacks a whole fetch at once, and compression can shrink messages a hundredfold.
-FETCH = {"message.max.bytes": 256 * 1024, "fetch.max.bytes": 512 * 1024}
 # The client would go on past the batch that it can't read.
 UNREADABLE_BATCH = {
     KafkaError._BAD_COMPRESSION,
@@ -30,10 +29,10 @@ UNREADABLE_BATCH = {
 class Source:
     """The messages that `fetch` gives stay with it until `done`, so they can be tried again."""
 
-    def __init__(self, clients: Clients, topic: str, user_properties: Collection[str]) -> None:
+    def __init__(self, clients: Clients, topic: str, fetch_size: FetchSize) -> None:
+        self._clients, self._fetch_size = clients, fetch_size
         self._topic, self._doing = topic, f"read the topic {topic}"
-        fetch = {} if FETCH.keys() & user_properties else FETCH
-        self._reader = clients.reader(**{"enable.partition.eof": True}, **fetch)
+        self._reader = self._new_reader()
         self._shards: dict[int, OwnedShard] = {}
         self._paused: set[int] = set()
         self._messages: list[Message] = []
@@ -83,7 +82,9 @@ class Source:
                     self._handle(error, message.partition() or 0, message.offset() or 0)
             messages = [message for message in messages if not message.error()]
         if sample := messages[:: len(messages) // 16 + 1]:
-            fitting = BATCH_BYTES * len(sample) // (sum(map(len, sample)) + 1)
+            size = sum(map(len, sample)) // len(sample) + 1
+            self._fetch_size.note(size)
+            fitting = BATCH_BYTES // size
             self._batch_size = max(
                 min(fitting, 4 * self._batch_size, MOST_MESSAGES), FEWEST_MESSAGES
             )
@@ -95,10 +96,24 @@ class Source:
         ends, self._ends, self._messages = self._ends, [], []
         for partition, offset in ends:
             self._shards[partition].state.builder.skip_to(partition, offset)
+        if self._fetch_size.has_changed:
+            self._reopen()
         return [self._shards[partition] for partition, _ in ends]
 
     def close(self) -> None:
         self._reader.close()
+
+    def _new_reader(self) -> Consumer:
+        properties = {"enable.partition.eof": True, **self._fetch_size.adopt()}
+        return self._clients.reader(**properties)
+
+    def _reopen(self) -> None:
+        shards, paused = set(self._shards.values()), self._paused
+        old, self._reader = self._reader, self._new_reader()
+        self._shards, self._paused = {}, set()
+        self.assign(shards)
+        self.pause_only(paused)
+        old.close()
 
     def _named(self, partitions: set[int]) -> list[TopicPartition]:
         return [TopicPartition(self._topic, partition) for partition in partitions]

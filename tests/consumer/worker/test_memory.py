@@ -1,6 +1,8 @@
 """At `limits.window_bytes`, a worker goes on whenever memory can be freed."""
 
 import random
+import re
+from pathlib import Path
 
 from tests.support.deployment import wait_for_baskets
 
@@ -54,3 +56,14 @@ def test_keys_expire_while_input_waits_for_memory(deploy):
     worker = deployment.start()
     wait_for_baskets(worker, 3000)
     assert "over limits.window_bytes" in worker.log()
+
+
+def test_large_messages_that_compress_to_nothing_are_not_all_unpacked_at_once(deploy):
+    deployment = deploy(2)
+    deployment.producer = deployment.new_producer(**{"compression.type": "zstd"})
+    for _ in range(4):
+        deployment.send([b'{"items": ["a"], "padding": "%s"}' % (b"x" * 500_000)] * 500)
+    worker = deployment.start()
+    wait_for_baskets(worker, 2000)
+    status = Path(f"/proc/{worker.pid}/status").read_text()
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 800_000
