@@ -39,11 +39,11 @@ class Packer:
 
         def write(out: Array) -> int:
             whole = self._for_conditions
-            size = _pack(document.text, document.tape, hits, whole, out, ends, faults)
-            if size != _FLOATS_UNREAD:
-                return size
-            document.shorten_floats(found.hits["token"])
-            return write(out)
+            while True:
+                size = _pack(document.text, document.tape, hits, whole, out, ends, faults)
+                if size != _FLOATS_UNREAD:
+                    return size
+                document.shorten_floats(found.hits["token"])
 
         return Packed(Texts(self._out.filled(write).copy(), ends[:-1], ends[1:]), faults)
 
