@@ -11,7 +11,7 @@ from consumer.settings import Settings
 FOLDER = Path(__file__).parent
 MARK = "<!-- All below is generated from the models by `python -m docs.generate`. -->"
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤"}
-TYPES = {"string": "text", "object": "table", "array": "list", "boolean": "true or false"}
+TYPES = {"string": "text", "object": "table", "array": "list"}
 
 Schema = dict[str, Any]
 
@@ -50,10 +50,13 @@ def _table(title: str, schema: Schema) -> Iterator[str]:
 
 
 def _takes(field: Schema) -> str:
-    field = next((each for each in field.get("anyOf", ()) if each.get("type") != "null"), field)
+    if choices := field.get("anyOf") or field.get("oneOf"):
+        return " or ".join(_takes(each) for each in choices if each.get("type") != "null")
     if "enum" in field:
         return ", ".join(f"`{choice}`" for choice in field["enum"])
     kind = field.get("type", "object")
+    if "minimum" in field and "maximum" in field:
+        return f"{kind}, {field['minimum']:,} to {field['maximum']:,}"
     bounds = [f"{sign} {field[bound]:,}" for bound, sign in BOUNDS.items() if bound in field]
     return " ".join([TYPES.get(kind, kind), ", ".join(bounds)]).strip()
 

@@ -50,7 +50,7 @@ FIELD_NAME = re.compile(r"(?<![\w'])[a-z]+(_[a-z]+)+(?![\w'])")
 @Parameter(name="*", group=WEIGHTS)
 class WeightsOptions(Section):
     weights: Path | None = None
-    """A CSV file of item and weight."""
+    """A CSV, Parquet or Excel file of item and weight."""
     weights_item_column: str | None = None
     """The header of the items, in a file with more than two columns."""
     weights_weight_column: str | None = None

@@ -255,7 +255,7 @@ class WeightsFile(Section):
     """The part of `[weights]` that describes its file."""
 
     file: Path | None = None
-    """A CSV file of item and weight, read at the start."""
+    """A CSV, Parquet or Excel file of item and weight, read at the start."""
     item_column: str | None = None
     """The header of the items. Needed, with `weight_column`, past two columns."""
     weight_column: str | None = None
