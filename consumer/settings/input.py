@@ -132,7 +132,7 @@ class InputSettings(Section):
     message_type: str | None = None
     """With `descriptor_file`: the full name of the values' type, such as `shop.Order`."""
     start: Literal["earliest", "latest", "window"] | datetime = "earliest"
-    """Where a new name starts to read: also at a time, or just far enough back to fill a window."""
+    """Where a new `name` starts: `earliest`, `latest`, a time, or `window` for one window back."""
     records: AnyPath | None = None
     """Where a message holds many records: their path. The other paths then start at each."""
     items: AnyPath | None = None
