@@ -54,7 +54,7 @@ def _takes(field: Schema) -> str:
         return " or ".join(_takes(each) for each in choices if each.get("type") != "null")
     if "enum" in field:
         return ", ".join(f"`{choice}`" for choice in field["enum"])
-    kind = field.get("type", "object")
+    kind: str = field.get("type", "object")
     if "minimum" in field and "maximum" in field:
         return f"{kind}, {field['minimum']:,} to {field['maximum']:,}"
     bounds = [f"{sign} {field[bound]:,}" for bound, sign in BOUNDS.items() if bound in field]
