@@ -27,7 +27,7 @@ lint: .venv/dev ## Check style and types
 
 # Once, rather than in every test process at the same time.
 kernels: .venv/dev
-	$(BIN)/python -c 'import miner; miner.load_kernels()'
+	$(BIN)/python -c 'import miner; miner.load_kernels(everything=True)'
 
 faults: kernels ## Run the fault suite for ten rounds
 	PANEMINE_TEST_FAULT_ROUNDS=10 $(PYTEST) tests/faults $(ARGS)

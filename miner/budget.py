@@ -1,10 +1,9 @@
 """What one query may spend: time, threads, patterns and memory."""
 
-import time
 from typing import Protocol
 
 from miner.errors import BadQuery, Cancelled, LimitExceeded
-from miner.jit.compiling import seconds_compiling
+from miner.jit.clock import working_seconds
 from miner.jit.threads import usable_cores
 from miner.limits import MAX_SEARCH_BYTES
 from miner.query import Query
@@ -18,11 +17,6 @@ class Signal(Protocol):
     """Such as a `threading.Event`."""
 
     def is_set(self) -> bool: ...
-
-
-def _clock() -> float:
-    """Monotonic seconds, less the time spent compiling, which a query is not charged for."""
-    return time.monotonic() - seconds_compiling()
 
 
 class Budget:
@@ -40,11 +34,11 @@ class Budget:
         self.threads = threads or usable_cores()
         self.max_bytes = max_bytes
         self._query, self._cancel = query, cancel
-        self._started = _clock()
+        self._started = working_seconds()
 
     @property
     def seconds_spent(self) -> float:
-        return _clock() - self._started
+        return working_seconds() - self._started
 
     def threads_for(self, nanoseconds: float) -> int:
         """How many threads are worth using for about this much work."""

@@ -1,4 +1,7 @@
-"""The sizes past which input is refused. Each is set well above real use."""
+"""The sizes past which input is refused. Each is set well above real use.
+
+A module with kernels imports them from here and not from `miner`, so that its cache sees a change.
+"""
 
 MAX_BASKET_ITEMS = 10_000
 MAX_ITEM_BYTES = 1_024

@@ -9,8 +9,8 @@ import numpy as np
 from miner.conditions.condition import Condition
 from miner.conditions.matching import Matcher
 from miner.conditions.syntax import FieldTest, OneOf, tests_in
+from miner.panes.baskets import names_in
 from miner.query import Query
-from miner.results.columns import names_in
 from miner.search.scope import Scope
 from miner.selection import Selection
 

@@ -45,9 +45,8 @@ def packed(items: pl.DataFrame, groups: pl.Series) -> Baskets:
     if FACTORS in items:
         refused |= check_amounts(data, ends - lengths, ends)
     for item in too_long:
-        refused[int(firsts.searchsorted(item, "right")) - 1] = pack([[items[ITEM][item]]]).refused[
-            0
-        ]
+        basket = int(firsts.searchsorted(item, "right")) - 1
+        refused[basket] = pack([[items[ITEM][item]]]).refused[0]
     return Baskets(data, lengths, items[ROW].to_numpy()[firsts].astype(np.int64), refused)
 
 

@@ -1,4 +1,4 @@
-"""What kernels are written with: the compiler, single instructions, vectors and threads.
+"""What kernels are written with: the compiler and its clock, instructions, vectors and threads.
 
 `consumer` writes its own kernels with these too.
 """

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import caching
 from numba.misc.appdirs import AppDirs
 from numpy.typing import NDArray
 
@@ -33,13 +33,6 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,
     "pipeline_class": KernelCompiler,
 }
-_COMPILER_TIME = event.TimingListener()
-event.register("numba:compiler_lock", _COMPILER_TIME)
-
-
-def seconds_compiling() -> float:
-    """How long this process has spent compiling kernels, or loading them from the cache."""
-    return float(_COMPILER_TIME.duration) if _COMPILER_TIME.done else 0.0
 
 
 def kernel(function: Function) -> Function:
@@ -91,7 +84,7 @@ def _cache_folder() -> Path:
 
 @cache
 def _announce_compiling() -> None:
-    logging.getLogger("miner").warning("Compiling the mining kernels, once: about half a minute.")
+    logging.getLogger("miner").warning("Compiling kernels, once. It can take half a minute.")
 
 
 class _Locator(caching._CacheLocator):  # type: ignore[misc]

@@ -7,8 +7,8 @@ import numpy as np
 
 from miner.jit.compiling import Array, inlined, kernel
 from miner.jit.instructions import array_at, trailing_zeros
+from miner.panes.baskets import names_in
 from miner.panes.paths import PATH, STRETCH_PATHS, lengths_of
-from miner.results.columns import names_in
 from miner.results.patterns import Examples
 from miner.search.narrowing import repeats
 from miner.search.paths import follow, paths_of

@@ -9,7 +9,7 @@ the item's amount, and the amounts of an item's repeats add up.
 
 import re
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from enum import Enum
 from numbers import Integral
@@ -65,11 +65,18 @@ def without_amounts(packed: bytes) -> bytes:
 
 def unpack(basket: bytes) -> list[str]:
     """The distinct items of a packed basket, in the order in which they first appear."""
-    if not basket:
-        return []
-    basket = without_amounts(basket)
-    items: list[str] = orjson.loads(b'["' + basket[:-1].replace(b"\t", b'","') + b'"]')
-    return list(dict.fromkeys(items))
+    return list(dict.fromkeys(names_in(without_amounts(basket))))
+
+
+def names_in(packed: bytes) -> list[str]:
+    """Each of the packed names, repeats included."""
+    names: list[str] = orjson.loads(b'["' + packed.replace(b"\t", b'","') + b'"]')
+    return names[:-1]
+
+
+def packed_names(names: Iterable[str]) -> bytes:
+    """The inverse of `names_in`."""
+    return b"".join([orjson.dumps(name)[1:-1] + b"\t" for name in names])
 
 
 def _plain_lines(records: Sequence[object]) -> tuple[bytes, Sequence[int], int]:

@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 
 from miner.jit.compiling import Array
+from miner.panes.baskets import names_in, packed_names
 from miner.sorting import Sequences
 
 
@@ -48,17 +48,6 @@ def take(column: Column, rows: Array) -> Column:
     if isinstance(column, list):
         return [column[row] for row in rows.tolist()]
     return column.take(rows)
-
-
-def names_in(packed: bytes) -> list[str]:
-    """Each of the packed names, repeats included."""
-    names: list[str] = orjson.loads(b'["' + packed.replace(b"\t", b'","') + b'"]')
-    return names[:-1]
-
-
-def packed_names(names: Iterable[str]) -> bytes:
-    """The inverse of `names_in`."""
-    return b"".join([orjson.dumps(name)[1:-1] + b"\t" for name in names])
 
 
 class Reader:

@@ -7,10 +7,10 @@ import numpy as np
 
 from miner.jit.compiling import Array, kernel
 from miner.jit.instructions import address_of, array_at
+from miner.panes.baskets import names_in, packed_names
 from miner.panes.mapped_tree import STRETCH
 from miner.panes.paths import PATH
 from miner.panes.vocabulary import Vocabulary
-from miner.results.columns import names_in, packed_names
 from miner.search.paths import node_at
 from miner.search.scope import Scope
 

@@ -193,6 +193,20 @@ def test_endless_queries_hold_up_no_other_and_can_be_cancelled(noise, pool, canc
             query.result(PATIENCE)
 
 
+def test_a_compile_that_another_thread_has_not_finished_is_not_charged_to_a_query():
+    query = Query(kind="closed", top_k=1, timeout_seconds=0.5)
+    before = Budget(query, None, None, None)
+    with ThreadPoolExecutor(1) as other:
+        other.submit(global_compiler_lock.acquire).result()
+        try:
+            time.sleep(0.6)
+            before.check_time()
+            meanwhile = Budget(query, None, None, None)
+        finally:
+            other.submit(global_compiler_lock.release).result()
+    assert 0 <= meanwhile.seconds_spent <= before.seconds_spent
+
+
 def test_time_spent_compiling_is_not_charged_to_a_query():
     budget = Budget(Query(kind="closed", top_k=1, timeout_seconds=1), None, None, None)
     with global_compiler_lock:

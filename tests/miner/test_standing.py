@@ -174,7 +174,7 @@ def test_fruitless_attempts_cost_a_small_share_of_the_time(monkeypatch, fruitles
 
         return timed
 
-    monkeypatch.setattr(budget, "_clock", lambda: seconds[0])
+    monkeypatch.setattr(budget, "working_seconds", lambda: seconds[0])
     monkeypatch.setattr(common, "find_best", taking(1, search))
     if fruitless == "learn":
         monkeypatch.setattr(memory, "learn", taking(2, lambda *_: None))
