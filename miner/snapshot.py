@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from miner.budget import Budget, Signal
+from miner.dispatch import answer
 from miner.errors import Cancelled, LimitExceeded
 from miner.jit.compiling import Array
-from miner.kinds.dispatch import answer
 from miner.notes import notes_on
 from miner.panes.vocabulary import Vocabulary
 from miner.query import Query

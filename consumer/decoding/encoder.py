@@ -3,7 +3,7 @@
 import math
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from decimal import MAX_PREC, Decimal, localcontext
 from typing import Any
@@ -21,7 +21,6 @@ from consumer.decoding.formats.choosing import format_for
 from consumer.decoding.times import TimeReader
 from consumer.settings.input import FROM_KEY, InputSettings
 from consumer.settings.paths import JsonPath, Steps, is_pattern
-from miner.conditions.syntax import And, FieldTest, Node, OneOf
 
 
 class Unwritable(ValueError):
@@ -45,8 +44,8 @@ class Encoder:
         self._takes_any_field = len(named) < len(settings.fields) or (is_otlp and not named)
         where = where_condition(settings)
         self._required = [
-            (self._fields.get(name) or JsonPath(name).steps, value)
-            for name, value in (_equalities(where.root) if where else ())
+            (self._fields.get(name) or JsonPath(name).steps, _as_json_value(value))
+            for name, value in (where.required_values() if where else ())
         ]
         if isinstance(settings.where, dict):  # its values have types, which a schema may need
             self._required += [(JsonPath(p).steps, each[0]) for p, each in settings.where.items()]
@@ -173,12 +172,5 @@ def _as_factors(factors: list[bytes], wanted: int) -> list[orjson.Fragment | Non
     return [orjson.Fragment(factor) for factor in factors]
 
 
-def _equalities(condition: Node) -> Iterator[tuple[str, object]]:
-    """A value for each field that the condition always compares with some."""
-    match condition:
-        case And(operands):
-            for operand in operands:
-                yield from _equalities(operand)
-        case FieldTest(name, OneOf(values)):
-            value = min(values, key=str)
-            yield name, value if isinstance(value, str) else orjson.Fragment(str(value))
+def _as_json_value(value: str | Decimal) -> object:
+    return value if isinstance(value, str) else orjson.Fragment(str(value))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from consumer.errors import BadSettings
 from consumer.files.source import BadFile, File
+from miner.frames.columns import BadRow
 
 if TYPE_CHECKING:
     from consumer.files.tables.table import Header, Table
@@ -37,8 +38,8 @@ def rows_of(table: "Table", header: "Header", places: Sequence[int]) -> Rows:
     for frame in table.columns(header, places):
         try:
             texts = [as_text(frame[header.cells[place]]).fill_null("") for place in places]
-        except ValueError as error:
-            raise table.file.fault(0, str(error).removeprefix("row 0: ")) from None
+        except BadRow as error:
+            raise table.file.fault(0, error.cause) from None
         for line, *cells in zip(frame.to_series(), *texts, strict=True):
             if any(cells):
                 rows.append((line, cells))

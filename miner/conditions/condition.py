@@ -1,9 +1,21 @@
 """A condition, checked and ready to test baskets."""
 
+from collections.abc import Iterator
+from decimal import Decimal
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from miner.conditions.syntax import FieldTest, Has, Node, SizeTest, tests_in
+from miner.conditions.syntax import (
+    And,
+    FieldTest,
+    Has,
+    Node,
+    OneOf,
+    Range,
+    SizeTest,
+    Value,
+    tests_in,
+)
 
 if TYPE_CHECKING:
     from miner.jit.compiling import Array
@@ -25,6 +37,21 @@ class Condition:
         """The items that it names in `has()`."""
         self.uses_size = any(isinstance(test, SizeTest) for test in tests)
 
+    def numeric_fields(self, *, by_order: bool = False) -> set[str]:
+        """The fields that it compares with a number; `by_order`, only as above or below one."""
+        fields = set()
+        for test in tests_in(self.root):
+            match test:
+                case FieldTest(field, Range(Decimal(), _) | Range(_, Decimal())):
+                    fields.add(field)
+                case FieldTest(field, OneOf(values)) if not by_order:
+                    fields.update(field for value in values if isinstance(value, Decimal))
+        return fields
+
+    def required_values(self) -> list[tuple[str, Value]]:
+        """A field and a value that will do, for each `=` or `IN` that a basket must meet."""
+        return list(_required_values(self.root))
+
     def __repr__(self) -> str:
         return f"Condition({self.text!r})"
 
@@ -38,6 +65,15 @@ class Condition:
         if baskets is None or not (self.items or self.uses_size):
             return evaluate_lines(self.root, lines, None)
         return evaluate_lines(self.root, baskets, lines)
+
+
+def _required_values(node: Node) -> Iterator[tuple[str, Value]]:
+    match node:
+        case And(operands):
+            for operand in operands:
+                yield from _required_values(operand)
+        case FieldTest(field, OneOf(values)):
+            yield field, min(values, key=str)
 
 
 @lru_cache(maxsize=256)

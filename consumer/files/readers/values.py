@@ -11,7 +11,6 @@ from consumer.files.omissions import Omissions
 from consumer.files.options import FileOptions
 from consumer.files.tables.table import LINE, Table
 from miner import Condition
-from miner.conditions.syntax import FieldTest, OneOf, Range, tests_in
 from miner.frames.cells import as_text, is_list
 from miner.frames.packing import escaped, joined
 
@@ -96,15 +95,17 @@ class Values:
             lists = members.group_by("line", maintain_order=True).agg("items")["items"]
             return lists.list.join(""), pl.int_range(len(lists), dtype=pl.UInt64, eager=True)
         cells = Distinct(frame[name])
-        plain = self._plain_form(frame[name], cells, _numeric_tests(condition, field))
+        plain = self._plain_form(frame[name], cells, condition, field)
         forms = (cells.texts, self._read(cells, frame[LINE], plain, pl.String))
         written, plains = (escaped(f"{field}=" + texts) + "\t" for texts in forms)
         return (written + plains).set(cells.texts == "", ""), cells.places
 
     def _plain_form(
-        self, column: pl.Series, cells: Distinct, numeric: list[OneOf | Range]
+        self, column: pl.Series, cells: Distinct, condition: Condition, field: str
     ) -> Callable[[str], str]:
-        numbers, name = self._number_reader(column, cells) if numeric else None, column.name
+        name, is_ordered = column.name, field in condition.numeric_fields(by_order=True)
+        is_numeric = field in condition.numeric_fields()
+        numbers = self._number_reader(column, cells) if is_numeric else None
 
         def plain(text: str) -> str:
             if text.lower() in ("true", "false"):
@@ -115,7 +116,7 @@ class Values:
                 return str(number)
             if DECORATED_NUMBER.fullmatch(text):
                 raise ValueError(f"{text[:40]!r} under {name!r} is not a plain number")
-            if any(isinstance(comparison, Range) for comparison in numeric):
+            if is_ordered:
                 cause = "is no number, so it is neither above nor below one"
                 self._omissions.note(f"text in {name}", f"{text[:40]!r} under {name!r} {cause}.")
             return text
@@ -151,14 +152,3 @@ class Values:
             faulty = lines.filter(found.is_null().gather(cells.places))
             self._omissions.refuse(self._table.file.fault(faulty[0], first_cause), len(faulty))
         return found
-
-
-def _numeric_tests(condition: Condition, field: str) -> list[OneOf | Range]:
-    found: list[OneOf | Range] = []
-    for test in tests_in(condition.root):
-        match test.comparison if isinstance(test, FieldTest) and test.field == field else None:
-            case OneOf(values) as listed if not all(isinstance(value, str) for value in values):
-                found.append(listed)
-            case Range(low, high) as between if str not in (type(low), type(high)):
-                found.append(between)
-    return found
