@@ -5,6 +5,7 @@ A module with kernels imports them from here and not from `miner`, so that its c
 
 MAX_BASKET_ITEMS = 10_000
 MAX_ITEM_BYTES = 1_024
+MAX_FACTORS = 8  # of one amount
 MAX_WINDOW_BASKETS = 2**31 - 1
 
 # Bounds the patterns that a search holds, and again its stacks, unless `max_bytes` allows more.

@@ -150,7 +150,7 @@ def _keys(
         keys = batch.ids if setting == "id" else batch.basket_ids
     if keys is None:
         return None if key is None else [key] * len(batch)
-    return [each.decode() for each in keys.tolist()]
+    return keys.decoded()
 
 
 def _refuse(source: "BasketFiles", batch: "Batch", faulty: "Array", cause: str) -> None:

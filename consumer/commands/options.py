@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from consumer.commands import terminal
 from consumer.settings import Settings, WindowSettings, load_settings
 from consumer.settings.catalog import CatalogSettings
-from consumer.settings.input import Delimiter, Encoding, WeightsFile
 from consumer.settings.section import Section
+from consumer.settings.text_files import Delimiter, Encoding
+from consumer.settings.weights import WeightsFile
 from miner import Query
 
 Table = TypeVar("Table", bound=Section)

@@ -23,7 +23,7 @@ from consumer.commands.results import print_result
 from consumer.errors import BadSettings
 from consumer.files.output import check_output, write_output
 from consumer.files.weights import read_weights
-from consumer.settings.input import WeightsFile
+from consumer.settings.weights import WeightsFile
 
 
 def request(

@@ -57,5 +57,5 @@ class Traffic:
         given = self._settings.input
         for path, ids in ((given.basket_id, batch.basket_ids), (given.id, batch.ids)):
             if path == FROM_KEY and ids is not None:
-                return [ids.item(place).decode() for place in range(len(batch))]
+                return ids.decoded()
         return None

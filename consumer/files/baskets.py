@@ -58,7 +58,7 @@ class BasketFiles:
             self._first = self._opened(first.enter_context(self._files[0]))
             self.is_json = self._first.format in JSON_FORMATS
             if self.is_json:
-                self._records = records.RecordReader(settings, options, self.omissions)
+                self._records = records.JsonReader(settings, options, self.omissions)
                 settings = self._records.settings
             self._open = first.pop_all()
         self.is_pipe = self._files[0].is_pipe

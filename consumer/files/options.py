@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from consumer.settings.input import Delimiter, Encoding, TimeUnit, Zone
+from consumer.settings.input import TimeUnit, Zone
 from consumer.settings.section import Section
+from consumer.settings.text_files import Delimiter, Encoding
 from miner.frames.columns import Layout
 
 Format = Literal["dat", "csv", "jsonl", "json"]

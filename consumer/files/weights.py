@@ -11,7 +11,7 @@ from consumer.errors import BadSettings
 from consumer.files.lookups import Rows, open_lookup, rows_of
 from consumer.files.numbers import WHOLE, NumberReader
 from consumer.files.source import File
-from consumer.settings.input import WeightsFile
+from consumer.settings.weights import WeightsFile
 from miner import Weights
 
 if TYPE_CHECKING:

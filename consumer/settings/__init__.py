@@ -7,8 +7,8 @@ from consumer.settings.model import (
     MetricsSettings,
     Settings,
     TopicSettings,
-    WeightsSettings,
 )
+from consumer.settings.weights import WeightsSettings
 from consumer.settings.window import Partitioner, Schedule, WindowSettings
 
 __all__ = [

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from consumer.settings.input import Delimiter, Encoding
 from consumer.settings.section import Section
+from consumer.settings.text_files import Delimiter, Encoding
 
 
 class CatalogSettings(Section):

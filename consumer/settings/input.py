@@ -1,4 +1,4 @@
-"""How a record becomes a basket, and how a weights file is read."""
+"""How a record becomes a basket."""
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
@@ -19,14 +19,14 @@ from pydantic import (
 
 from consumer.secrets import secrets_in
 from consumer.settings.paths import JsonPath, is_pattern
-from consumer.settings.section import Section
+from consumer.settings.section import Section, flattened
 from miner import Condition
+from miner.limits import MAX_FACTORS
 
 TimeUnit = Literal["s", "ms", "us", "ns"]
 Scalar = str | bool | int | float
 
 FROM_KEY = "key"
-MAX_FACTORS = 8
 STARTS = ("earliest", "latest", "window")
 
 
@@ -49,15 +49,7 @@ def _dotted(table: object) -> object:
     """TOML reads `http.path = 1` as nested tables, and the environment gives a table as JSON."""
     if isinstance(table, str) and table.startswith("{"):
         table = orjson.loads(table)
-    return dict(_leaves(table, "")) if isinstance(table, dict) else table
-
-
-def _leaves(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for name, value in table.items():
-        if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
+    return dict(flattened(table)) if isinstance(table, dict) else table
 
 
 def _single_path(text: str) -> str:
@@ -82,21 +74,6 @@ def _listed(values: object) -> object:
     return values if isinstance(values, list | tuple) else [values]
 
 
-def _encoding(name: str) -> str:
-    try:
-        "a".encode(name)
-    except LookupError:
-        raise ValueError(f"there is no text encoding called {name!r}") from None
-    return name
-
-
-def _delimiter(text: str) -> str:
-    delimiter = "\t" if text in ("tab", r"\t") else text
-    if len(delimiter) != 1 or delimiter in '"\r\n ':
-        raise ValueError("a delimiter is 'tab', or one character other than a quote or a space")
-    return delimiter
-
-
 def _zone(name: str) -> str:
     try:
         ZoneInfo(name)
@@ -115,8 +92,6 @@ Filter = Annotated[
     Discriminator(lambda value: "condition" if isinstance(value, str) else "table"),
     BeforeValidator(_dotted),
 ]
-Encoding = Annotated[str, AfterValidator(_encoding)]
-Delimiter = Annotated[str, AfterValidator(_delimiter)]
 Zone = Annotated[str, AfterValidator(_zone)]
 
 
@@ -249,20 +224,3 @@ def _is_beside(factor: JsonPath, items: JsonPath) -> bool:
     """In the item's own line, once in the record, or in a list that runs parallel to the items'."""
     are_lists = all(None not in path.steps[:-1] for path in (factor, items))
     return factor.stem in ((), items.stem) or are_lists
-
-
-class WeightsFile(Section):
-    """The part of `[weights]` that describes its file."""
-
-    file: Path | None = None
-    """A CSV, Parquet or Excel file of item and weight, read at the start."""
-    item_column: str | None = None
-    """The header of the items. Needed, with `weight_column`, past two columns."""
-    weight_column: str | None = None
-    """The header of the weights."""
-    delimiter: Delimiter | None = None
-    """Between cells. Unset, it is the comma, semicolon or tab that the file uses."""
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark, for a file whose numbers leave it open, as 1,250 does."""
-    encoding: Encoding = "utf-8"
-    """The file's text encoding."""

@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from consumer.errors import BadSettings
 from consumer.settings.model import Settings
+from consumer.settings.section import flattened
 
 Model = TypeVar("Model", bound=BaseModel)
 Table = dict[str, Any]
@@ -65,7 +66,7 @@ def _tidy(table: Table, model: type[BaseModel], folder: Path) -> None:
         value, kind = table[name], model.model_fields[name].annotation
         if isinstance(value, dict) and _dict_in(kind):
             table[name] = {}
-            for key, entry in _flattened(value):
+            for key, entry in flattened(value):
                 if key in table[name]:
                     raise BadSettings(f"{name}.{key} is set twice")
                 is_file = name in ("kafka", "registry") and key.endswith(".location")
@@ -74,14 +75,6 @@ def _tidy(table: Table, model: type[BaseModel], folder: Path) -> None:
             _tidy(value, section, folder)
         elif Path in get_args(kind):
             table[name] = _anchored(value, folder)
-
-
-def _flattened(table: Table, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
 
 
 def _anchored(value: Any, folder: Path) -> Any:

@@ -9,8 +9,9 @@ from pydantic import Field, field_validator, model_validator
 from consumer.errors import BadSettings
 from consumer.secrets import secrets_in
 from consumer.settings.catalog import CatalogSettings
-from consumer.settings.input import InputSettings, WeightsFile
+from consumer.settings.input import InputSettings
 from consumer.settings.section import Section
+from consumer.settings.weights import WeightsSettings
 from consumer.settings.window import Schedule, TopicName, WindowSettings
 
 MIB = 1024 * 1024
@@ -44,19 +45,6 @@ class TopicSettings(Section):
     """Where results go: `<name>.patterns` unless set."""
     replication_factor: int | None = Field(None, ge=1)
     """For the topics that the worker creates: 3, or every broker of a smaller cluster."""
-
-
-class WeightsSettings(WeightsFile):
-    """The `[weights]` table."""
-
-    topic: TopicName | None = None
-    """A compacted topic of live weights, keyed by item. It overrides the file."""
-    default: float | None = Field(None, ge=0)
-    """The weight of an item that has none. Unset, weighted queries leave such items out."""
-
-    @property
-    def are_given(self) -> bool:
-        return bool(self.file or self.topic) or self.default is not None
 
 
 class MetricsSettings(Section):

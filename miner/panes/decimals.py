@@ -9,9 +9,10 @@ import reprlib
 from decimal import Context, Decimal
 from functools import reduce
 
+from miner.limits import MAX_FACTORS
+
 PLACES = 18
 WHOLE_DIGITS = 18
-MAX_FACTORS = 8
 MAX_FACTOR_BYTES = 100
 
 _JSON_NUMBER = re.compile(rb"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,4})?")

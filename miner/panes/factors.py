@@ -7,9 +7,10 @@ others to `decimals.units_of`, which is the whole definition.
 import numpy as np
 
 from miner.jit.compiling import Array, inlined, kernel
+from miner.limits import MAX_FACTORS
 from miner.panes.amounts import BASE, LIMB_DIGITS, LIMBS, limbs_of
 from miner.panes.baskets import FACTOR, TAB
-from miner.panes.decimals import MAX_FACTORS, PLACES, units_of
+from miner.panes.decimals import PLACES, units_of
 
 _MINUS, _POINT, _ZERO, _NINE = b"-.09"
 _MOST_DIGITS = 18

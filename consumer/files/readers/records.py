@@ -30,7 +30,7 @@ def lists_are_records(settings: InputSettings, options: ReadOptions) -> bool:
     return any(map(STARTS_AT_A_LIST.match, paths))
 
 
-class RecordReader:
+class JsonReader:
     """Skipped records stay in the batches, since `feed` sends them.
 
     Unless options replace settings, `messages` has each value at its first record, else `b""`.
