@@ -29,7 +29,11 @@ _USUAL: dict[Kind, list[dict[str, Any]]] = {
     "contrast": [{"min_count": 1, "target": ["a"]}],
 }
 _RARER: dict[Kind, list[dict[str, Any]]] = {
-    "causes": [{"recent_panes": 1}, {"target": ["error"], "recent_panes": 1, "examples": 1}],
+    "causes": [
+        {"recent_panes": 1},
+        {"target": ["error"], "recent_panes": 1, "examples": 1},
+        {"target": ["error"], "recent_panes": 1, "exclude_fields": ["pod"]},  # finds no cause
+    ],
     "partners": [{}],
     "complete": [{"basket": ["error"]}],
     "utility": [{"min_count": 1, "max_length": 2}],
