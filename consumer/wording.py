@@ -71,8 +71,10 @@ def cause_text(row: Mapping[str, Any], query: Mapping[str, Any]) -> str:
     if query.get("target") or query.get("target_where"):
         return f"{_rough(rate)} of these fail, against {_rough(expected)} expected"
     # With no target, the rates are the shares of baskets that are recent.
-    usual = (row["baskets"] - row["count"]) * expected / (1 - expected)
-    recent = counted(row["count"], "recent basket")
+    recent, earlier = counted(row["count"], "recent basket"), row["baskets"] - row["count"]
+    if expected == 1:  # every earlier basket holds a cause, so nothing steady gives a scale
+        return f"{row['direction']}, {recent} against {earlier:,} earlier"
+    usual = earlier * expected / (1 - expected)
     return f"{row['direction']}, {recent} against {usual:,.0f} expected"
 
 

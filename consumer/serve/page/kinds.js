@@ -83,8 +83,10 @@ const KINDS = {
   },
 };
 
+// If every earlier basket holds a cause, nothing steady gives a scale, and the earlier count serves.
+const hasScale = (row) => row.expected_rate < 1;
 const expectedCount = (row) =>
-  ((row.baskets - row.count) * row.expected_rate) / (1 - row.expected_rate);
+  (row.baskets - row.count) * (hasScale(row) ? row.expected_rate / (1 - row.expected_rate) : 1);
 
 // `causes` with no target: its rate is the share of a pattern's baskets that are recent.
 const CHANGES = {
@@ -100,7 +102,8 @@ const CHANGES = {
     return ratio > 3 ? times(ratio) : change(ratio - 1);
   },
   detail: (row) =>
-    `${counted(row.count, "recent basket")}, against ${rough(expectedCount(row))} expected`,
+    `${counted(row.count, "recent basket")}, against ${rough(expectedCount(row))} ` +
+    (hasScale(row) ? "expected" : "earlier"),
 };
 
 export const kindOf = (query) =>

@@ -63,3 +63,12 @@ def test_a_cause_reads_as_a_sentence(tmp_path):
     heading, _, row = outcome.out.splitlines()
     assert heading.startswith("1 cause in 1,100 baskets (40 against 1,060, ")
     assert row.endswith("pay: 31% of these fail, against 0.9% expected")
+
+
+def test_a_change_that_leaves_nothing_as_it_was_reads_as_a_sentence(tmp_path):
+    (tmp_path / "rollout.dat").write_text("v=1\n" * 300 + "v=2\n" * 100 + "v=3\n" * 200)
+    window = ("--panes", 2, "--pane-baskets", 300)
+    outcome = panemine(
+        "mine", tmp_path / "rollout.dat", *window, "--kind", "causes", "--recent-panes", 1
+    )
+    assert outcome.out.rstrip().endswith("v=1: falling, 0 recent baskets against 300 earlier")
