@@ -6,6 +6,7 @@ from cyclopts import Parameter, validators
 
 from consumer.commands.options import Config, settings_from
 from consumer.errors import Failure
+from consumer.files.catalog import read_catalog
 from consumer.files.weights import read_weights
 from consumer.wording import counted
 
@@ -26,9 +27,12 @@ def check(
 
     settings = settings_from(config)
     weights = read_weights(settings.weights)
+    catalog = read_catalog(settings.catalog)
+    settings.require_columns(catalog or ())
     checkup = Checkup(settings)
     partitions = checkup.topics()
     items = checkup.records(partitions, records)
     checkup.weights(weights, items)
+    checkup.catalog(catalog, items)
     if checkup.problems:
         raise Failure(f"found {counted(len(checkup.problems), 'problem')}: {checkup.problems[0]}")

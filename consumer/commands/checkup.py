@@ -1,7 +1,7 @@
 """The findings of `panemine check`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from itertools import accumulate
 from typing import Any
@@ -51,6 +51,7 @@ class Checkup:
         """Gives the input's partitions."""
         settings = self._settings
         own = [*settings.plain_topics, settings.changelog_topic, settings.weights.topic]
+        own += [settings.panes_topic, *settings.table_topics]
         with closing(self._clients.reader()) as reader:  # the client is what checks [kafka]
             schedules = counted(len(settings.schedule), "schedule")
             self._say("ok", f"settings: {settings.name}, {schedules}")
@@ -94,15 +95,22 @@ class Checkup:
         settings = self._settings.weights
         if not (settings.file or settings.topic):
             return
-        weighted = weights.keys() | self._live_weights()
-        lacking = [item for item, _ in items.most_common() if item not in weighted]
-        text = f"weights: {counted(len(weighted), 'item')}"
+        fate = "left out" if settings.default is None else f"given {settings.default:g}"
+        self._coverage("weights", weights.keys() | self._live_weights(), items, fate)
+
+    def catalog(self, catalog: miner.Catalog | None, items: Counter[str]) -> None:
+        if catalog is not None:
+            self._coverage("catalog", set().union(*catalog.values()), items, "shown as they are")
+
+    def _coverage(self, table: str, known: Collection[str], items: Counter[str], fate: str) -> None:
+        """How many of the `items` that were seen the table knows, and the `fate` of the rest."""
+        lacking = [item for item, _ in items.most_common() if item not in known]
+        text = f"{table}: {counted(len(known), 'item')}"
         if items:
             text += f", covering {len(items) - len(lacking):,} of the {len(items):,} seen"
         if lacking:
-            fate = "left out" if settings.default is None else f"given {settings.default:g}"
             text += f". The rest are {fate}, most often {pattern_text(lacking[:5])}"
-        nothing_fits = lacking and len(lacking) == len(items) and weighted
+        nothing_fits = lacking and len(lacking) == len(items) and known
         self._say("FAIL" if nothing_fits else "note" if lacking else "ok", text)
 
     def _changelog(self) -> None:
@@ -120,10 +128,8 @@ class Checkup:
                 self._say("FAIL", str(failure))
 
     def _newest(self, partitions: list[int], shown: int) -> Sequence[Message]:
-        topic, each = (
-            self._settings.topics.input,
-            max(SAMPLE_MESSAGES // len(partitions), shown, 10),
-        )
+        topic = self._settings.topics.input
+        each = max(SAMPLE_MESSAGES // len(partitions), shown, 10)
         messages = list(newest_messages(self._clients, topic, partitions, each))
         messages.sort(key=lambda message: message.timestamp()[1])
         newer_bytes = accumulate((len(m.value() or b"") for m in messages[:0:-1]), initial=0)

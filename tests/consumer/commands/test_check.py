@@ -72,3 +72,20 @@ def test_each_record_of_a_message_is_shown_alone(deploy):
     shown = " ".join(site.run("check").out.split())
     assert '0@0 {"id":1,"items":["tea"]} -> basket record 1: tea' in shown
     assert '0@0 {"id":2,"items":[]} -> deletion record 2' in shown
+
+
+def test_the_catalog_is_checked_as_the_worker_would(deploy, tmp_path):
+    products = tmp_path / "products.csv"
+    query = {"kind": "closed", "top_k": 1, "by": "aisle"}
+    site = deploy(
+        catalog={"file": str(products)}, schedule=[{"id": "top", "every_panes": 1, "query": query}]
+    )
+    site.send([["tea", "jam"]])
+    assert "can't read" in site.run("check").refusal(2)
+    products.write_text("item,name\ntea,Green tea\n")
+    assert "needs the catalog column 'aisle'" in site.run("check").refusal(2)
+    products.write_text("item,aisle\nTEA,drinks\n")
+    assert "catalog: 1 item, covering 0 of the 2 seen" in site.run("check").refusal(1)
+    products.write_text("item,aisle\ntea,drinks\n")
+    outcome = site.run("check")
+    assert (outcome.status, "catalog: 1 item, covering 1 of the 2" in outcome.out) == (0, True)
