@@ -112,12 +112,14 @@ class Settings(Section):
             raise ValueError("the message key can't be both window.per_key and input.basket_id")
         if self.window.per_key and self.table_topics:
             raise ValueError("a schedule's table has one row for an item, so it can't be per_key")
-        weighted = [schedule for schedule in self.schedule if schedule.query.kind == "weighted"]
-        if weighted and not self.weights.are_given:
-            raise ValueError(
-                f"schedule {weighted[0].id!r} is weighted: "
-                "set weights.file, weights.topic or weights.default"
-            )
+        for schedule in self.schedule:
+            if schedule.query.kind == "weighted" and not self.weights.are_given:
+                raise ValueError(
+                    f"schedule {schedule.id!r} is weighted: "
+                    "set weights.file, weights.topic or weights.default"
+                )
+            if schedule.query.kind == "utility" and not self.input.amount:
+                raise ValueError(f"schedule {schedule.id!r} ranks by utility: set input.amount")
         return self
 
     @property

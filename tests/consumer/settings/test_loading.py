@@ -84,6 +84,8 @@ def test_the_variables_that_kubernetes_adds_are_ignored(load):
             SCHEDULE.replace("top_k", "topk"),
             "schedule[0].query.topk is not a setting: did you mean top_k?",
         ),
+        (SCHEDULE.replace('"closed"', '"weighted"'), "'top' is weighted: set weights.file"),
+        (SCHEDULE.replace('"closed"', '"utility", min_count = 2'), "utility: set input.amount"),
         ('[schedule]\nid = "top"', "write [[schedule]]"),
         ("window.panes = 0", "window.panes: Input should be greater than or equal to 1"),
         ("window.panes = ", "is not valid TOML: Invalid value (at"),
