@@ -65,7 +65,7 @@ def feed(
         terminal.progress() as show,
         open_baskets(paths, file, settings.input, show, key_column, id_column) as source,
     ):
-        if settings.input.amount and not (source.is_json or file.amount_column):
+        if settings.input.amount and not source.has_amounts:
             raise BadSettings("input.amount is set, so each item needs one: pass --amount-column")
         if not partitions_of(clients, sender.producer, topic):
             raise no_input_topic(settings)

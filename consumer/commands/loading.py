@@ -102,6 +102,8 @@ class Dataset:
         self.paths = expanded(data, terminal.note)
         self.weights = _weights(settings.weights, options) if weighted else None
         self.catalog = read_catalog(options.catalog.laid_over(settings.catalog), "--catalog-")
+        self.has_amounts = False
+        """Known once `views` has opened the files."""
 
     @contextmanager
     def views(self, show: Callable[[str], None] = lambda text: None) -> Iterator["Replay"]:
@@ -109,6 +111,7 @@ class Dataset:
         with open_baskets(self.paths, self._options.file, self._input, show) as source:
             from consumer.windows.replay import Replay  # loads numba
 
+            self.has_amounts = source.has_amounts
             gap_seconds = _gap_seconds(source, self._options.windows, self._input)
             # Gathering whole baskets has applied their lines' ids already.
             has_ids = source.has_ids and bool(gap_seconds or not source.has_basket_ids)
@@ -116,11 +119,18 @@ class Dataset:
             yield views
         _note_left_out(views)
 
-    def answer(self, view: "View", query: Query, part_bytes: int = sys.maxsize) -> list[bytes]:
+    def answer(
+        self,
+        view: "View",
+        query: Query,
+        max_bytes: int | None = None,
+        *,
+        part_bytes: int = sys.maxsize,
+    ) -> list[bytes]:
         """The parts of the result message. Raises as `Snapshot.mine` does."""
         trigger: Trigger = "schedule" if self.window else "request"
         weights = self.weights if query.kind == "weighted" else None
-        result = view.snapshot.mine(query, weights, catalog=self.catalog)
+        result = view.snapshot.mine(query, weights, catalog=self.catalog, max_bytes=max_bytes)
         head = result_head("mine", trigger, None, query, view.description, 0, result.seconds)
         head["mined"] = view.mined(result)
         return result_parts(head, result, part_bytes)

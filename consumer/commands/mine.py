@@ -68,7 +68,7 @@ def _check(query: Query, options: DataOptions, dataset: Dataset) -> None:
 
 def _mined(dataset: Dataset, view: "View", query: Query, whole: bool) -> list[bytes]:
     try:
-        return dataset.answer(view, query, sys.maxsize if whole else PART_BYTES)
+        return dataset.answer(view, query, part_bytes=sys.maxsize if whole else PART_BYTES)
     except LimitExceeded as error:
         raise Failure(as_options(str(error))) from None
     except BadQuery as error:

@@ -66,25 +66,29 @@ def serve(
 
 def _of_files(data: Sequence[Path], options: DataOptions, query: Query | None) -> FileSource:
     dataset = Dataset(data, options)
-    window, more = dataset.window, len(dataset.paths) - 1
-    facts = Facts(
-        name=dataset.paths[0].name + (f" and {more:,} more" if more else ""),
-        command=["panemine", "mine", *map(str, data), *_as_words(options)],
-        is_live=False,
-        per_key=False,
-        panes=window.panes if window else 1,
-        pane_seconds=window.pane_seconds if window else None,
-        has_amounts=bool(options.file.amount_column),
-        has_weights=dataset.weights is not None,
-        catalog_columns=list(dataset.catalog or ()),
-    )
-    source = FileSource(facts, query.kind if query else "together", query or TOGETHER)
     with terminal.progress() as show, dataset.views(show) as views:
+        facts = _facts(dataset, ["panemine", "mine", *map(str, data), *_as_words(options)])
+        source = FileSource(facts, query.kind if query else "together", query or TOGETHER)
         for view in views:
             source.add_window(partial(dataset.answer, view))
     if not source.has_window:
         raise Failure("the files fill no pane: make the panes smaller")
     return source
+
+
+def _facts(dataset: Dataset, command: list[str]) -> Facts:
+    window, more = dataset.window, len(dataset.paths) - 1
+    return Facts(
+        name=dataset.paths[0].name + (f" and {more:,} more" if more else ""),
+        command=command,
+        is_live=False,
+        per_key=False,
+        panes=window.panes if window else 1,
+        pane_seconds=window.pane_seconds if window else None,
+        has_amounts=dataset.has_amounts,
+        has_weights=dataset.weights is not None,
+        catalog_columns=list(dataset.catalog or ()),
+    )
 
 
 def _as_words(options: DataOptions) -> Iterator[str]:

@@ -63,6 +63,7 @@ class BasketFiles:
             self._open = first.pop_all()
         self.is_pipe = self._files[0].is_pipe
         self.has_times = settings.has_own_time if self.is_json else bool(options.time_column)
+        self.has_amounts = bool(settings.amount if self.is_json else options.amount_column)
         self.has_basket_ids = bool(options.basket_column) or (
             self.is_json and settings.basket_id not in (None, FROM_KEY)
         )

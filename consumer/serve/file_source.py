@@ -13,8 +13,8 @@ from miner import BadQuery, LimitExceeded, Query
 
 QUERIES_AT_ONCE = 4
 
-Mine = Callable[[Query], Sequence[bytes]]
-"""Gives the parts of a query's result message, on one window."""
+Mine = Callable[[Query, int], Sequence[bytes]]
+"""Gives the parts of a query's result message on one window, within so many bytes."""
 
 
 class FileSource:
@@ -48,17 +48,13 @@ class FileSource:
     def answer(self, request: Request) -> PublishedResult:
         if request.query is None or request.key is not None or request.weights:
             raise Refused("bad_request", 'for files, a request has only "id" and "query"')
-        ceilings = {
-            name: min(getattr(request.query, name), getattr(self._limits, name))
-            for name in {"max_patterns", "timeout_seconds"} & request.query.model_fields_set
-        }
         with self._turns:
-            return self._mined(request.query.model_copy(update=ceilings))
+            return self._mined(self._limits.applied_to(request.query))
 
     def _mined(self, query: Query) -> PublishedResult:
         assert self._mine
         try:
-            return PublishedResult.from_messages(self._mine(query))
+            return PublishedResult.from_messages(self._mine(query, self._limits.result_bytes))
         except BadQuery as error:
             raise Refused("bad_request", str(error)) from None
         except LimitExceeded as error:

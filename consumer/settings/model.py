@@ -13,6 +13,7 @@ from consumer.settings.input import InputSettings
 from consumer.settings.section import Section
 from consumer.settings.weights import WeightsSettings
 from consumer.settings.window import Schedule, TopicName, WindowSettings
+from miner import Query
 
 MIB = 1024 * 1024
 
@@ -75,6 +76,16 @@ class LimitSettings(Section):
     """The most baskets that a shard gathers from line items at one time."""
     live_schedules: int = Field(32, ge=0, le=1000)
     """The most schedules that requests can add."""
+
+    def applied_to(self, query: Query) -> Query:
+        """The query with these limits, except where it sets lower ones."""
+        limits = {
+            name: limit
+            for name in ("max_patterns", "timeout_seconds")
+            if (limit := getattr(self, name)) < getattr(query, name)
+            or (limit > getattr(query, name) and name not in query.model_fields_set)
+        }
+        return query.model_copy(update=limits) if limits else query
 
 
 class Settings(Section):

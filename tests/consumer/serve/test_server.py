@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from consumer.commands import serve as command
-from consumer.serve import Listener, routes, server, serving
+from consumer.serve import Listener, file_source, routes, server, serving
+from consumer.settings import LimitSettings
 from tests.support.commands import panemine
 from tests.support.http import call
 from tests.support.processes import wait_for
@@ -24,8 +25,7 @@ def data(tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="module")
-def source(data):
+def source_of(*arguments):
     """What the command would serve."""
     served = []
 
@@ -35,9 +35,14 @@ def source(data):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(command, "serving", keep)
-        outcome = panemine("serve", data, "--panes", 2, "--pane-baskets", 2)
+        outcome = panemine("serve", *arguments)
     assert served, outcome
     return served[0]
+
+
+@pytest.fixture(scope="module")
+def source(data):
+    return source_of(data, "--panes", 2, "--pane-baskets", 2)
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +68,23 @@ def test_files_take_no_schedule_and_keep_the_limits(address):
     assert "only" in call(address, "/query", {"unschedule": "together"}).refusal(400)
     query = {"kind": "frequent", "min_count": 1, "max_patterns": 1}
     assert "max_patterns" in call(address, "/query", {"query": query}).refusal(422)
+
+
+def test_an_answer_on_files_is_bounded_in_bytes(tmp_path, monkeypatch):
+    (data := tmp_path / "many.dat").write_text("tea jam\n" * 100)
+    monkeypatch.setattr(file_source, "LimitSettings", lambda: LimitSettings(result_bytes=1024))
+    query = {"kind": "frequent", "min_count": 1}
+    with serving(source_of(data), Listener(port=0)) as address:
+        assert call(address, "/query", {"query": query}).status == 200
+        reply = call(address, "/query", {"query": query | {"examples": 100}})
+        assert "larger than 1,024 bytes" in reply.refusal(422)
+
+
+def test_amounts_that_the_settings_find_in_json_are_offered(tmp_path):
+    (tmp_path / "orders.jsonl").write_text('{"items": ["tea"], "price": 2}\n')
+    (tmp_path / "shop.toml").write_text('[input]\nitems = "items"\namount = "price"\n')
+    source = source_of(tmp_path / "orders.jsonl", "--config", tmp_path / "shop.toml")
+    assert source.facts.has_amounts
 
 
 def test_a_formula_stays_text_in_the_csv(address):
