@@ -122,8 +122,8 @@ def _in_target(query: Query, scope: Scope, original: Scope) -> Array | None:
     if query.target_where:
         return meeting(original, Condition(query.target_where))
     if query.target:
-        numbers = scope.vocabulary.numbers(dict.fromkeys(query.target))
-        if (numbers < len(scope.counts)).all():
+        numbers = scope.vocabulary.numbers(target := set(query.target))
+        if np.count_nonzero(numbers < len(scope.counts)) == len(target):
             return holding(scope, numbers)
         return ~holding(scope, NO_ITEMS)
     if query.recent_panes:

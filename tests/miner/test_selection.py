@@ -162,3 +162,9 @@ def test_notes_on_an_empty_window_a_time_that_it_lacks_and_items_with_no_group()
     assert "No pane" in tree.mine(Query(**query, since="2025-01-01")).notes[0]
     (note,) = tree.mine(Query(**query, by="aisle"), catalog={"aisle": {"a": "1"}}).notes
     assert "such as 'b'" in note
+
+
+def test_a_target_too_long_to_be_an_item_is_in_no_basket():
+    for target in (["é" * 600], ["a", "é" * 600]):
+        result = mine([["a", "b"], ["b"]], kind="contrast", min_count=1, target=target)
+        assert result.mined.target_baskets == 0
