@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import miner
 from consumer.commands import terminal
 from consumer.commands.interrupts import until_stopped
 from consumer.commands.options import Seconds
@@ -34,9 +33,7 @@ def demo(
 
     with ExitStack() as stack:
         with terminal.progress() as say:
-            say("loading the miner")
-            miner.load_kernels()
-            say("starting the worker")
+            say("loading the miner and starting the worker")
             show = stack.enter_context(running(SCENARIOS[scenario]))
         board = show.board
         try:

@@ -24,6 +24,7 @@ from consumer.kafka.clients import Clients
 from consumer.kafka.sender import Sender
 from consumer.settings import Settings
 from consumer.worker import Worker
+from miner import load_kernels
 
 MOCK_PARTITIONS = 4
 FIRST_RESULTS_SECONDS = 60
@@ -79,6 +80,7 @@ def running(scenario: Scenario) -> Iterator[Show]:
         config = _write_settings(Path(folder), broker.address, scenario)
         # Not `load_settings`: PANEMINE_ variables must not point the demo at a real cluster.
         settings = Settings.model_validate(tomllib.loads(config.read_text("utf-8")))
+        load_kernels(schedule.query for schedule in settings.schedule)
         broker.create(settings.topics.input, MOCK_PARTITIONS, {})
         commands = [*_exports(config), *scenario.commands]
         board = Board(scenario.listings, commands, settings.window.baskets_per_pane)
