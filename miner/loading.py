@@ -46,7 +46,7 @@ def load_kernels(queries: Iterable[Query] = (), *, everything: bool = False) -> 
     """Load kernels from the cache, or compile them. Any others wait for their first use.
 
     It loads those that most queries need, and those that asking `queries` after each slide needs.
-    `everything` takes about half as long again to compile, and leaves nothing for later.
+    `everything` loads each kernel, which takes about half as long again to compile.
     """
     queries = list(queries)
     kinds = set(get_args(Kind) if everything else (query.kind for query in queries))
