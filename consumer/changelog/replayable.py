@@ -9,11 +9,11 @@ from consumer.changelog.frames import Damaged, Newer
 from consumer.changelog.reader import ChangelogReader
 from consumer.changelog.rows import OpenPane, SealedPane, rows_of
 from consumer.changelog.store import Store
+from consumer.grid import PaneGrid
 from consumer.kafka.admin import Topic
 from consumer.kafka.clients import Clients
 from consumer.kafka.scan import SCANNING, earliest_offsets, offsets_at
 from consumer.kafka.topic_ids import ids_differ
-from consumer.panes.grid import PaneGrid
 from consumer.settings import Settings, WindowSettings
 
 GRID_FIELDS = ("pane_seconds", "pane_origin", "time_zone")

@@ -18,6 +18,7 @@ STRUCTURAL = {"input.basket_id", "input.basket_gap_seconds", "input.id"}
 
 def shape_of(settings: Settings, topic: Topic) -> dict[str, Any]:
     window = settings.window
+    follows_keys = window.per_key or (window.parallel and settings.input.id)
     shape = {
         "topics.input": settings.topics.input,
         "window.pane_baskets": None if window.pane_ms else window.baskets_per_pane,
@@ -27,7 +28,7 @@ def shape_of(settings: Settings, topic: Topic) -> dict[str, Any]:
         "window.per_key": window.per_key,
         "window.parallel": window.parallel or None,
         **{f"input.{name}": value for name, value in settings.input.meaning().items()},
-        PARTITIONS: topic.partitions if window.per_key else None,
+        PARTITIONS: topic.partitions if follows_keys else None,
     }
     as_stored: dict[str, Any] = orjson.loads(orjson.dumps(shape))
     return {name: value for name, value in as_stored.items() if value is not None}
@@ -56,7 +57,7 @@ def require_fit(manifest: Manifest, settings: Settings, topic: Topic) -> None:
     if changed:
         raise Failure(
             f"the input topic {settings.topics.input} had {stored[PARTITIONS]} partitions and now "
-            f"has {topic.partitions}, so keys have moved and their windows would split: {WAY_OUT}"
+            f"has {topic.partitions}, so keys have moved away from their state: {WAY_OUT}"
         )
 
 

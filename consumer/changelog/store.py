@@ -13,12 +13,13 @@ from consumer.changelog import frames, journal, manifest, version_1
 from consumer.changelog.frames import Damaged, Record, Stored
 from consumer.changelog.journal import StoredEdit
 from consumer.changelog.manifest import Manifest
-from consumer.changelog.rows import KINDS, Edit, Name, Row, Rows, put
+from consumer.changelog.rows import KINDS, BasketLines, Edit, Name, Row, Rows, put
 from consumer.changelog.trees import TreeStore
 
 COMMIT_BYTES = 1024  # what a commit costs a restore, besides its content
 JOURNAL_SLACK_BYTES = 128 * 1024
 ROW_BYTES = 1300  # memory for a row and what the shard builds on it, besides its text and trees
+LINE_BYTES = 170  # for each copy of a line item that has an id, besides its text
 TEXT_COPIES = 2  # the shard has its own
 
 
@@ -78,6 +79,8 @@ class Store:
             if logged and not appends:
                 self._changed[name] = 0
             self._text_bytes += len(getattr(row, "text", b"")) - (0 if appends else len(old_text))
+            if BasketLines in (type(row), type(old)):
+                self._text_bytes += _lines_bytes(row) - _lines_bytes(old)
             self._trees.refer(getattr(row, "trees", ()))
             self._trees.release(getattr(old, "trees", ()))
             if row is not None:
@@ -157,3 +160,8 @@ def _appended(text: bytes, row: Any) -> Row:
     whole += row.text
     appended: Row = row._replace(text=whole)
     return appended
+
+
+def _lines_bytes(row: Row | None) -> int:
+    lines = row.lines if isinstance(row, BasketLines) else {}
+    return LINE_BYTES * len(lines) + sum(map(len, lines)) + sum(map(len, lines.values()))

@@ -6,9 +6,10 @@ from datetime import datetime
 
 from confluent_kafka import Consumer
 
+from consumer.clock import epoch_ms, now
+from consumer.grid import PaneGrid
 from consumer.kafka.clients import Clients
 from consumer.kafka.scan import SCANNING, earliest_offsets, end_offsets, offsets_at, scan
-from consumer.panes.grid import PaneGrid, epoch_ms, now
 from consumer.settings import Settings
 
 TAIL_OFFSETS = 4  # enough to reach past a transaction's marker

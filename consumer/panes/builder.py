@@ -20,7 +20,7 @@ from consumer.panes.rules import PaneRules
 from consumer.panes.sessions import Sessionizer
 from consumer.panes.stage import Stage
 from consumer.panes.time_panes import TimePanes
-from consumer.panes.watermark import WatermarkMerger
+from consumer.panes.watermark import NEVER, WatermarkMerger
 from miner import PaneTree
 
 MOST_DEAD_LETTERS = 20_000
@@ -63,11 +63,11 @@ class PaneBuilder:
 
     @property
     def next_seal_time(self) -> int | None:
-        """With time panes: the time of a record that would seal one."""
-        if self._rules.grid is None or self._merger is None:
-            return None
-        grace = round(self._rules.window.grace_seconds * 1000)
-        return self._panes.next_seal(self._merger.watermark) + grace
+        """The time of a record that would seal a time pane or, with count panes, close a basket."""
+        due = self._panes.next_seal(self._watermark)
+        if self._rules.grid is None and self._sessions is not None:
+            due = self._sessions.next_due
+        return due + round(self._rules.window.grace_seconds * 1000) if due < NEVER else None
 
     @property
     def positions(self) -> dict[int, int]:
@@ -253,7 +253,7 @@ class PaneBuilder:
         goal = self._panes.next_seal(goal) if self._rules.grid else goal
         if self._stages[0].next_due == merger.watermark + 1:  # a stalled producer's overdue basket
             goal = max(goal, merger.watermark + 1)
-        merger.push_to(goal := min(goal, max(merger.aged, min(merger.last_word, now))))
+        merger.push_to(goal := min(goal, max(merger.aged, min(merger.unconfirmed_watermark, now))))
         self.flow(now)
         if merger.watermark >= goal:
             self._note_aging()

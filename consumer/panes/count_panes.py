@@ -7,7 +7,16 @@ from collections.abc import Mapping
 import numpy as np
 
 from consumer.batches.batch import run_bounds
-from consumer.changelog.rows import Key, OpenPane, Rows, WindowBounds, delete, put, rows_of
+from consumer.changelog.rows import (
+    Key,
+    OpenPane,
+    Rows,
+    SealedPane,
+    WindowBounds,
+    delete,
+    put,
+    rows_of,
+)
 from consumer.panes.basket_buffer import BasketBuffer, without
 from consumer.panes.events import Filled, Pending, Progress, Sealed
 from consumer.panes.keyed import Keyed
@@ -129,6 +138,7 @@ class CountPanes(OpenPanes):
             silent = self._positions.keys() - pane.ranges.keys()
             ranges += [(at, self._positions[at], self._positions[at]) for at in silent]
         trees = without(*pane.finish(self._progress.build_tree))
-        self._progress.tell(Sealed(key, number, pane.oldest, pane.newest, ranges, trees))
+        sealed = SealedPane(key, number, pane.oldest, pane.newest, ranges, trees)
+        self._progress.tell(Sealed(sealed))
         if pane.logged is not None:
             self._progress.store(delete(OpenPane, key, number))

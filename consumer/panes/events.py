@@ -9,7 +9,7 @@ import numpy as np
 
 from consumer.batches.batch import Batch
 from consumer.batches.outcomes import Outcome
-from consumer.changelog.rows import Edit, Key, Ranges
+from consumer.changelog.rows import Edit, Key, SealedPane
 from miner import PaneTree
 
 BuildTree = Callable[[bytes | bytearray], PaneTree]
@@ -19,12 +19,7 @@ BuildTree = Callable[[bytes | bytearray], PaneTree]
 class Sealed(NamedTuple):
     """A count pane is full."""
 
-    key: Key
-    pane: int
-    oldest: int | None
-    newest: int | None
-    ranges: Ranges
-    trees: Sequence[PaneTree]
+    pane: SealedPane
 
 
 class Filled(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consumer.batches.batch import Batch
+from consumer.batches.batch import NO_TIME, Batch
 from consumer.batches.names import Names
 from consumer.changelog.rows import Key
 from consumer.panes.stage import Stage
@@ -60,9 +60,10 @@ class KeyedBuffer(Stage):
         self._batches.append(replace(batch, **unneeded))  # type: ignore[arg-type]
         self._size += len(batch)
         if self._size >= self._most:
-            self.flush(0)
+            self.flush(NO_TIME)
 
     def flush(self, watermark: int) -> None:
+        """All its records are due, whatever the watermark."""
         if not self._batches:
             return
         names = Names()

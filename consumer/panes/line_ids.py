@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from consumer.batches.batch import Batch
+from consumer.batches.batch import NO_TIME, Batch
 from consumer.batches.outcomes import Outcome
 from consumer.batches.texts import Texts
 from consumer.changelog.rows import BasketLines, Key, Rows, delete, put, rows_of
@@ -14,6 +14,7 @@ from consumer.panes.replacing import Replacer
 from consumer.panes.rules import PaneRules
 from consumer.panes.sessions import Sessionizer
 from consumer.panes.stage import Stage
+from consumer.panes.watermark import NEVER
 from miner import MAX_BASKET_ITEMS
 
 BasketName = tuple[Key, str]
@@ -37,16 +38,16 @@ class LineLedger(Stage):
         replacer: Replacer,
     ) -> None:
         self._progress, self._following, self._replacer = progress, following, replacer
-        self._is_keyed = rules.window.per_key
+        self._is_keyed, self._gap = rules.window.per_key, rules.gap_ms
         self.sessions = Sessionizer(rules, rows, progress, self._closed)
         self._lines: dict[BasketName, dict[str, str]] = {}
         self._basket_of: dict[tuple[Key, str], str] = {}
-        self._open: set[BasketName] = set()
+        self._open: dict[BasketName, int] = {}  # the time of each one's last line
         self._touched: set[BasketName] = set()
         for key, basket_id, is_open, lines in rows_of(rows, BasketLines):
             self._lines[key, basket_id] = dict(lines)
             self._basket_of |= {(key, line): basket_id for line in lines}
-            self._open.update([(key, basket_id)] if is_open else ())
+            self._open |= {(key, basket_id): NO_TIME} if is_open else {}
         self._kept = len(self._lines)
 
     @property
@@ -54,12 +55,24 @@ class LineLedger(Stage):
         return self.sessions.next_due
 
     def push(self, batch: Batch) -> None:
+        """Apply the records in runs, each of which ends before a line for a basket that closed."""
         assert batch.ids is not None
         assert batch.basket_ids is not None
         assert batch.watermarks is not None
-        self.sessions.flush(int(batch.watermarks[0]))  # so that none closes under our hands
         keys: Sequence[Key] = batch.keys.decoded() if batch.keys else [None] * len(batch)
         records = list(zip(keys, batch.ids.decoded(), batch.basket_ids.decoded(), strict=True))
+        watermarks, first, newest = batch.watermarks.tolist(), 0, dict[BasketName, int]()
+        for place, time in enumerate(batch.times.tolist()):
+            name = records[place][0], records[place][2]
+            last = newest.get(name, self._open.get(name, NEVER))
+            if watermarks[place] > watermarks[first] and watermarks[place] >= last + self._gap:
+                self._apply(batch[first:place], records[first:place], watermarks[first])
+                first, newest = place, {}
+            newest[name] = time
+        self._apply(batch[first:], records[first:], watermarks[first])
+
+    def _apply(self, batch: Batch, records: list[tuple[Key, str, str]], watermark: int) -> None:
+        self.sessions.flush(watermark)
         named = {(key, basket) for key, _, basket in records}
         named |= {(key, self._basket_of.get((key, line), "")) for key, line, _ in records}
         placed = self._sweep(named)
@@ -106,12 +119,9 @@ class LineLedger(Stage):
     ) -> Iterable[BasketName]:
         """Apply one record, and give the baskets that it changes."""
         is_deletion = batch.outcomes[place] == Outcome.DELETION
-        lines = self._lines.get((key, basket), {})
-        is_added = not is_deletion and (key, basket) in placed and line not in lines
-        if (
-            is_added
-            and sum(each.count("\t") for each in [items, *lines.values()]) > MAX_BASKET_ITEMS
-        ):
+        # The sessionizer has checked the size of a basket that is still open.
+        lines = self._lines[key, basket] if (key, basket) in placed and not is_deletion else {}
+        if lines and "".join((lines | {line: items}).values()).count("\t") > MAX_BASKET_ITEMS:
             detail = f"its basket would have over {MAX_BASKET_ITEMS:,} line items"
             (refused := batch[place : place + 1]).refuse(0, Outcome.TOO_MANY_ITEMS, detail)
             self._progress.sound_part(refused)
@@ -122,12 +132,13 @@ class LineLedger(Stage):
         if not is_deletion:
             self._lines.setdefault((key, basket), {})[line] = items
             self._basket_of[key, line] = basket
-            self._open.update(() if (key, basket) in placed else [(key, basket)])
+            if (key, basket) not in placed:
+                self._open[key, basket] = int(batch.times[place])
             yield key, basket
 
     def _sweep(self, names: Iterable[BasketName]) -> set[BasketName]:
         """Forget those of these baskets that have left the window. Returns those that are in it."""
-        self._following.flush(0)
+        self._following.flush(NO_TIME)
         by_key: dict[Key, list[str]] = defaultdict(list)
         for key, basket in names:
             if (key, basket) in self._lines and (key, basket) not in self._open:
@@ -148,7 +159,8 @@ class LineLedger(Stage):
         assert batch.basket_ids is not None
         keys: Sequence[Key] = batch.keys.decoded() if batch.keys else [None] * len(batch)
         names = list(zip(keys, batch.basket_ids.decoded(), strict=True))
-        self._open.difference_update(names)
+        for name in names:
+            self._open.pop(name, None)
         self._touched.update(names)
         self._pass_on(names, batch.times)
 

@@ -97,7 +97,7 @@ class PartitionClock:
             if time < later <= time + self._tolerance.near:
                 time = later
         self.raise_to(min(time, now))
-        # One that a believed record has followed was wrong. Kept, such ones would add up to a run.
+        # Drop those still ahead that came before a believed record: they were wrongly stamped.
         ahead = self.ahead[np.flatnonzero(self.ahead <= time).max(initial=-1) + 1 :].copy()
         self._ahead[: len(ahead)] = ahead
         trailing = min(self._state[_TRAILING], len(ahead))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 from consumer.changelog.rows import Rows, SealedRange, row_or
-from consumer.panes.grid import PaneGrid
+from consumer.grid import PaneGrid
 from consumer.settings import Settings, WindowSettings
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from consumer.batches.batch import NO_TIME, Batch, run_bounds
 from consumer.batches.outcomes import Outcome
 from consumer.changelog.rows import PartitionTime, Rows, Watermark, put, row_or, rows_of
+from consumer.clock import iso_time
 from consumer.panes.events import Progress
-from consumer.panes.grid import iso_time
 from consumer.panes.partition_clock import Tolerance
 from consumer.panes.partition_queue import PartitionQueue
 from consumer.panes.rules import PaneRules
@@ -50,8 +50,8 @@ class WatermarkMerger:
         return all(queue.is_idle for queue in self._queues.values())
 
     @property
-    def last_word(self) -> int:
-        """The watermark that the partitions' last records speak for, if all are far ahead."""
+    def unconfirmed_watermark(self) -> int:
+        """If every partition ends in a record far ahead: the watermark that they would give."""
         heard = [queue.clock for queue in self._queues.values() if queue.clock.seen]
         lasts = (int(clock.standing(0).max(initial=NO_TIME)) for clock in heard)
         return min(lasts, default=NO_TIME) - self._grace
@@ -77,16 +77,17 @@ class WatermarkMerger:
                 times = times[run.offsets.searchsorted(run.offsets)]
             run.watermarks = np.maximum(times - self._grace, self.watermark)
             self._refuse_late(run, run.watermarks)
-            if run.sound.any():
+            if (run.outcomes == Outcome.BASKET).any():  # only these can move its time
                 queue.wake()
             queue.hold(run, before, keep_messages=bool(self._rules.gap_ms))
 
     def target(self, now: int) -> int:
         """How far the watermark may go now."""
         active = [queue for queue in self._queues.values() if not queue.is_idle]
-        # That the others are idle is old news: a burst may have reached them too, and not yet us.
-        is_old_news = len(active) < len(self._queues)
-        times = [queue.time_at_last_look if is_old_news else queue.clock.time for queue in active]
+        # A partition was idle at the last tick, but may have had records since. So the others count
+        # only as far as they had got by then.
+        any_idle = len(active) < len(self._queues)
+        times = [queue.time_at_last_look if any_idle else queue.clock.time for queue in active]
         reached = min(now, *times) - self._grace if times else NO_TIME
         return max(self.watermark, self._pushed_to, reached)
 
@@ -110,7 +111,7 @@ class WatermarkMerger:
         idle_seconds = self._rules.window.idle_seconds
         heard = {at: queue for at, queue in self._queues.items() if queue.clock.seen}
         if len(heard) > 1 and all(q.ends_ahead and at in caught_up for at, q in heard.items()):
-            agreed = self.last_word + self._grace
+            agreed = self.unconfirmed_watermark + self._grace
             for queue in heard.values():
                 queue.clock.jump(agreed, now)
         for partition, queue in self._queues.items():

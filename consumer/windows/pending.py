@@ -93,8 +93,8 @@ class PendingResults:
         serial, last_pane = self._newest.get(pane.key, (-1, -1))
         kept = self._retired.get((pane.key, pane.number))
         if serial >= 0 and pane.number <= last_pane and not (kept and kept[-1].until > serial):
-            key, number, oldest, newest, _, trees = pane
-            self._keep(row := RetiredPane(key, number, self._next_serial, oldest, newest, trees))
+            content = pane.oldest, pane.newest, pane.trees
+            self._keep(row := RetiredPane(pane.key, pane.number, self._next_serial, *content))
             self._store.stage([put(row)])
 
     def as_of(self, row: PendingResult, number: int) -> RetiredPane | None:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from consumer.batches.batch import Batch
 from consumer.changelog.manifest import Manifest
 from consumer.changelog.store import Store
+from consumer.clock import now
 from consumer.panes.builder import PaneBuilder
-from consumer.panes.grid import now
 from consumer.panes.rules import PaneRules
 from consumer.settings import Schedule, WindowSettings
 from consumer.windows.shard import Shard

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from consumer.changelog.rows import SealedPane
-from consumer.panes.grid import iso_time
+from consumer.clock import iso_time
 from miner import PaneTree, Result, Snapshot, WindowTree
 
 Panes = Sequence[Sequence[PaneTree]]

@@ -100,11 +100,11 @@ class Windows:
 
     def apply(self, event: Event) -> None:
         match event:
-            case Sealed(key, number):
-                window = self._set(SealedPane(*event))
+            case Sealed(pane):
+                window = self._set(pane)
                 self._set_pending(window, 0)
-                self._evict(key, window)
-                self._queue_due(key, window, number)
+                self._evict(pane.key, window)
+                self._queue_due(pane.key, window, pane.number)
             case Filled(key, number, trees, removed):
                 old = self._window(key).panes.get(number) or SealedPane(key, number)
                 window = self._set(

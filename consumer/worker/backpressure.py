@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from consumer.batches.batch import Batch
+from consumer.batches.outcomes import Outcome
 from consumer.changelog.store import ROW_BYTES, TEXT_COPIES
 from consumer.settings import Settings
 from consumer.worker.outbox import Outbox
@@ -18,7 +19,7 @@ CHECKPOINT_SECONDS, BACKLOG_CHECKPOINT_SECONDS = (0.05, 1.0), (0.25, 5.0)
 CHECKPOINT_COST_FACTOR = 50  # with many keys one is dear, so they come less often
 MOST_UNCOMMITTED_RECORDS, MOST_UNCOMMITTED_BYTES = 1_000_000, 128 * MIB
 WAITING_BYTES = 192 * MIB  # for records that wait for other partitions, all together
-LEAST_WAITING_BYTES = 8 * MIB  # more than a fetch brings, or pausing would never rest
+LEAST_WAITING_BYTES = 1 * MIB  # more than a fetch brings, or pausing would never rest
 RESERVE_SHARE, LEAST_RESERVE_BYTES = 1 / 8, 4 * MIB
 
 
@@ -60,6 +61,9 @@ class BackPressure:
     def count(self, batch: Batch) -> None:
         self._records += len(batch)
         self.count_bytes(int(batch.baskets.lengths.sum()))
+        if batch.messages is not None and (refused := batch.outcomes >= Outcome.UNREADABLE).any():
+            letters = {id(message): len(message) for message in batch.messages[refused]}
+            self.count_bytes(sum(letters.values()))
 
     def count_bytes(self, nbytes: int) -> None:
         self._text_bytes += nbytes

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from confluent_kafka import TopicPartition
@@ -14,7 +15,6 @@ from consumer.kafka.topics import MessageLimits
 from consumer.kafka.transactions import Outgoing, Transactions, transaction_seconds
 from consumer.panes.events import Checkpoint, Expired
 from consumer.worker import relay
-from consumer.worker import services as limits
 from consumer.worker.answering import Answer
 from consumer.worker.gauges import show_patterns
 from consumer.worker.outbox import Outbox
@@ -40,7 +40,7 @@ class Committer:
     ) -> None:
         self._services, self._settings = services, services.settings
         self._owned, self._outbox, self._limits, self._give_up = owned, outbox, limits, give_up
-        self._lock = threading.Lock()
+        self._offered: deque[Transactions] = deque()
         self._transactions: Transactions | None = None
         self._committing: Iterable[OwnedShard] = ()
 
@@ -49,26 +49,30 @@ class Committer:
         return Transactions(clients, self._settings, shard, size, self._metadata, self._give_up)
 
     def offer(self, transactions: Transactions) -> None:
-        """Take a producer that has just been fenced in, or close it if ours has a lower id."""
-        with self._lock:
-            if self._transactions is None or transactions.shard <= self._transactions.shard:
-                self._transactions, spare = transactions, self._transactions
-            else:
-                spare = transactions
-        if spare:
-            spare.close()
+        """Hand over a producer that has just been fenced in, before its shards are added."""
+        self._offered.append(transactions)
 
     def run(self, threads: ThreadGroup) -> None:
-        longest = 4 * transaction_seconds(self._settings) + limits.STUCK_SECONDS
+        carry_on = partial(threads.expect, 4 * transaction_seconds(self._settings))
         try:
             while not threads.stopping.is_set():
-                threads.expect(longest)
+                carry_on()
+                self._take_offers()
                 if self._outbox.is_due(0.1):
-                    with self._lock:
-                        self._commit(lambda: threads.expect(longest))
+                    self._commit(carry_on)
         finally:
+            self._take_offers()
             if self._transactions:
                 self._transactions.close()
+
+    def _take_offers(self) -> None:
+        """Keep the producer with the lowest id, and the newest of those."""
+        while self._offered:
+            spare: Transactions | None = (offered := self._offered.popleft())
+            if self._transactions is None or offered.shard <= self._transactions.shard:
+                self._transactions, spare = offered, self._transactions
+            if spare:
+                spare.close()
 
     def _commit(self, while_leaderless: Callable[[], None]) -> None:
         # 1. Slide the windows. Those that fall due are mined elsewhere, and come back as answers.
@@ -77,7 +81,7 @@ class Committer:
         for shard, checkpoint in checkpoints.items():
             shard.state.apply(checkpoint)
             self._owned.has_due.set()
-        taken = self._outbox.take(offered)  # only now, so that a new answer needn't wait
+        taken = self._outbox.take(offered)  # after applying, to include answers that came meanwhile
         if not taken or not (owned := self._owned.all):
             return
         started, records, answers = time.perf_counter(), list[Outgoing](), {}
@@ -105,6 +109,7 @@ class Committer:
             pending.committed.set()
 
     def _producer_of(self, shard: int) -> Transactions:
+        self._take_offers()
         if self._transactions is None or self._transactions.shard != shard:
             if self._transactions:
                 self._transactions.close()

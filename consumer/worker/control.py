@@ -10,7 +10,6 @@ from confluent_kafka import Message
 from consumer.kafka.follower import Follower
 from consumer.kafka.partitioners import partition_of
 from consumer.messages import BadRequest, Request
-from consumer.worker import services as limits
 from consumer.worker.answering import Question
 from consumer.worker.outbox import Outbox, Place
 from consumer.worker.owned import OwnedShard, OwnedShards
@@ -33,14 +32,14 @@ class Control:
 
     def run(self, threads: ThreadGroup) -> None:
         while not threads.stopping.wait(0.01):
-            threads.expect(limits.STUCK_SECONDS)
+            threads.expect()
             owned = self._owned.all
             self._shards = {shard.number: shard for shard in owned if shard.has_window}
             if self._shards:
                 topic, starts = self._settings.control_topic, self._starts()
                 with closing(Follower(self._services.clients, topic, starts)) as follower:
                     while self._owned.all is owned and not threads.stopping.is_set():
-                        threads.expect(limits.STUCK_SECONDS)
+                        threads.expect()
                         self._step(follower)
 
     def _starts(self) -> dict[int, int]:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from consumer.panes.grid import now
+from consumer.clock import now
 from consumer.worker.answering import Answer
 from consumer.worker.owned import OwnedShard
 from consumer.worker.services import Services

@@ -16,6 +16,8 @@ from consumer.settings import Settings
 
 REMEMBERED_KEYS = 200_000
 WITNESSES = 100
+ESTABLISHING_RECORDS = 50
+TELLING_STRAYS = 3  # fewer can fit another partitioner by chance
 
 
 class KeyPlacement:
@@ -25,11 +27,15 @@ class KeyPlacement:
         self._settings, self._partitions = settings, partitions
         self._chosen = settings.window.partitioner
         self._witnesses: set[tuple[str, int]] = set()  # keys that were where they belong
+        self._strays: set[tuple[str, int]] = set()
+        self._well_placed = 0
         self._names, self._homes = Names(), np.zeros(0, np.int64)
 
     def recall(self, partition: int, keys: Iterable[Key]) -> None:
         """Take note of keys that have a window, as evidence of how the producers place keys."""
         self._witnesses.update((key, partition) for key in islice(keys, WITNESSES) if key)
+        if self._witnesses:
+            self._well_placed += ESTABLISHING_RECORDS
 
     def check(self, batch: Batch) -> None:
         if batch.keys is None or self._partitions == 1:
@@ -45,6 +51,7 @@ class KeyPlacement:
             homes = [partition_of(key, self._chosen, self._partitions) for key in new]
             self._homes[known : len(self._names)] = homes
         is_stray = self._homes[numbers] != batch.partitions[places]
+        self._well_placed += len(places) - int(is_stray.sum())
         if is_stray.any():
             self._refuse(batch, places[is_stray], places[~is_stray])
         if new and len(self._witnesses) < WITNESSES:
@@ -53,8 +60,11 @@ class KeyPlacement:
     def _refuse(self, batch: Batch, strays: np.ndarray, others: np.ndarray) -> None:
         assert batch.keys is not None
         misplaced, well_placed = _placed(batch, strays), _placed(batch, others)
-        fitting = fitting_partitioners(misplaced | well_placed | self._witnesses, self._partitions)
-        is_established = self._witnesses or len(well_placed) > 2 * len(misplaced)
+        self._strays.update(islice(misplaced, max(WITNESSES - len(self._strays), 0)))
+        seen = self._strays | well_placed | self._witnesses
+        fitting = fitting_partitioners(seen, self._partitions)
+        is_chance = self._well_placed >= ESTABLISHING_RECORDS and len(self._strays) < TELLING_STRAYS
+        is_established = self._witnesses or is_chance or len(well_placed) > 2 * len(misplaced)
         for place, key in zip(strays.tolist(), batch.keys[strays].decoded(), strict=True):
             home = partition_of(key, self._chosen, self._partitions)
             detail = (
@@ -63,7 +73,7 @@ class KeyPlacement:
                 f"{self._chosen} puts it on {home}, "
                 "so its window would split"
             )
-            if fitting:
+            if fitting and not is_chance:
                 raise Failure(f'{detail}; window.partitioner = "{fitting[0]}" fits')
             if not is_established:
                 raise Failure(

@@ -8,13 +8,12 @@ from itertools import pairwise
 
 from consumer.batches.batch import run_bounds
 from consumer.changelog.shape import require_fit
+from consumer.clock import now
 from consumer.decoding.decoder import Decoder
 from consumer.errors import Outage
 from consumer.kafka.fetch_size import FetchSize, is_set_in
 from consumer.kafka.monitor import LOST_AFTER_SECONDS, TopicStatus
 from consumer.kafka.topic_ids import ids_differ
-from consumer.panes.grid import now
-from consumer.worker import services as limits
 from consumer.worker.backpressure import BackPressure
 from consumer.worker.keys import KeyPlacement
 from consumer.worker.outbox import Outbox
@@ -61,7 +60,7 @@ class Reading:
             }
             self._input = self._sources[settings.topics.input]
             while not threads.stopping.is_set():
-                threads.expect(limits.STUCK_SECONDS)
+                threads.expect()
                 self._turn()
 
     def _turn(self) -> None:
@@ -137,11 +136,11 @@ class Reading:
             metrics.decoding_seconds.observe(time.perf_counter() - started)
             metrics.last_record_timestamp_seconds.set_to_current_time()
             self._keys.check(batch)
-            self.pressure.count(batch)
             for first, stop in pairwise(run_bounds(batch.partitions)):
                 shard = self._input.shards[int(batch.partitions[first])]
                 shard.state.builder.read(batch[first:stop], now())
                 self._stir(shard)
+            self.pressure.count(batch)
         self._stirred.update(self._input.done())
         return self._input.has_backlog
 

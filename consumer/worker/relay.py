@@ -14,6 +14,7 @@ from confluent_kafka import Consumer, Message, TopicPartition
 
 from consumer.changelog import frames
 from consumer.changelog.rows import Watermark, row_or
+from consumer.clock import now
 from consumer.errors import Failure, Outage
 from consumer.kafka.admin import KafkaAdmin
 from consumer.kafka.errors import explained
@@ -21,8 +22,8 @@ from consumer.kafka.scan import UNCOMMITTED, end_offsets
 from consumer.kafka.topics import prepare_topics, shard_count
 from consumer.kafka.transactions import Outgoing
 from consumer.panes.events import Checkpoint
-from consumer.panes.grid import now
-from consumer.panes.parallel import Owner, Reader
+from consumer.panes.parallel.owner import Owner
+from consumer.panes.parallel.reader import Reader
 from consumer.settings import Settings
 from consumer.worker.owned import OwnedShard, OwnedShards
 from consumer.worker.services import Services

@@ -9,7 +9,6 @@ from functools import partial
 from itertools import chain, islice
 
 from consumer.messages import BadRequest, Request, schedules_part
-from consumer.worker import services as limits
 from consumer.worker.answering import Answer, Answerer, Question
 from consumer.worker.outbox import Outbox, Place
 from consumer.worker.owned import OwnedShard
@@ -82,7 +81,7 @@ class Requests:
 
     def run(self, threads: ThreadGroup) -> None:
         while not threads.stopping.is_set():
-            threads.expect(self._limits.timeout_seconds + limits.STUCK_SECONDS)
+            threads.expect(self._limits.timeout_seconds)
             if (job := self._take()) is None:
                 continue
             try:
@@ -166,7 +165,7 @@ class Requests:
             else:
                 return
         while not stored.wait(0.1):
-            threads.expect(limits.STUCK_SECONDS)  # the commit thread answers for its own delay
+            threads.expect()  # the commit thread answers for its own delay
             if job.shard.leaving.is_set():
                 raise Cancelled
 

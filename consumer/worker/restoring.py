@@ -25,7 +25,8 @@ from consumer.kafka.scan import (
 from consumer.kafka.start import start_offsets
 from consumer.kafka.transactions import Transactions
 from consumer.panes.builder import PaneBuilder
-from consumer.panes.parallel import Owner, Reader
+from consumer.panes.parallel.owner import Owner
+from consumer.panes.parallel.reader import Reader
 from consumer.panes.rules import PaneRules
 from consumer.windows.shard import Shard
 from consumer.worker.owned import OwnedShard, source_of

@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 
 from consumer.settings import Schedule
-from consumer.worker import services as limits
 from consumer.worker.answering import Answer, Answerer, Question
 from consumer.worker.outbox import Outbox
 from consumer.worker.owned import OwnedShard, OwnedShards
@@ -22,7 +21,7 @@ class Scheduler:
         self, services: Services, owned: OwnedShards, answerer: Answerer, outbox: Outbox
     ) -> None:
         self._owned, self._answerer, self._outbox = owned, answerer, outbox
-        self._longest = services.settings.limits.timeout_seconds + limits.STUCK_SECONDS
+        self._longest = services.settings.limits.timeout_seconds
 
     def mine_pending(self, threads: ThreadGroup) -> None:
         """`every_panes`, and an added schedule's first result: each shard's in order, in turns."""

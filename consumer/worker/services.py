@@ -11,9 +11,6 @@ from consumer.telemetry.metrics import Metrics
 from consumer.worker.weights import WeightSource
 from miner import Catalog
 
-STUCK_SECONDS = 60.0
-"""How much longer than its work allows a thread may take, before the worker is unhealthy."""
-
 
 @dataclass
 class Services:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from miner import Cancelled
 
+STUCK_SECONDS = 60.0  # how much longer than its work allows a thread may take
+
 
 class ThreadGroup:
     """The first thread to fail keeps its error here, and tells the others to stop."""
@@ -22,9 +24,9 @@ class ThreadGroup:
         now, deadlines = time.monotonic(), self._deadlines.copy().items()
         return next((t.name for t, deadline in deadlines if deadline < now and t.is_alive()), None)
 
-    def expect(self, seconds: float) -> None:
-        """The calling thread will call this again within so long, unless it is stuck."""
-        self._deadlines[threading.current_thread()] = time.monotonic() + seconds
+    def expect(self, seconds: float = 0) -> None:
+        """The calling thread will call this again soon, or after work of up to so long."""
+        self._deadlines[threading.current_thread()] = time.monotonic() + seconds + STUCK_SECONDS
 
     def start(self, name: str, work: Callable[[], None]) -> None:
         thread = threading.Thread(target=self.attend, args=(work,), name=name, daemon=True)

@@ -20,7 +20,6 @@ from consumer.panes.rules import PaneRules
 from consumer.settings import Settings
 from consumer.telemetry.metrics import Metrics
 from consumer.telemetry.server import serve
-from consumer.worker import services as limits
 from consumer.worker.gauges import update_gauges
 from consumer.worker.gc_tuning import collect_garbage
 from consumer.worker.group import Membership
@@ -116,7 +115,7 @@ class Worker:
         try:
             membership.join()
             while True:
-                self._threads.expect(limits.STUCK_SECONDS)
+                self._threads.expect()
                 self._check_running()
                 membership.poll(POLL_SECONDS)
                 self._clients.require_sound()

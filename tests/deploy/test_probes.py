@@ -29,7 +29,7 @@ class Gate:
 
 
 def test_a_long_restore_is_healthy_but_a_stuck_poll_loop_is_not(kafka, tmp_path, monkeypatch):
-    monkeypatch.setattr("consumer.worker.services.STUCK_SECONDS", STUCK_SECONDS)
+    monkeypatch.setattr("consumer.worker.threads.STUCK_SECONDS", STUCK_SECONDS)
     restore = Gate(monkeypatch, ChangelogReader, "read_live")
     decoding = Gate(monkeypatch, KeyPlacement, "check")
     port = free_port()

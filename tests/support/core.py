@@ -11,7 +11,8 @@ from consumer.batches.outcomes import Outcome
 from consumer.batches.texts import Texts
 from consumer.changelog.store import Store
 from consumer.panes.builder import PaneBuilder
-from consumer.panes.parallel import Owner, Reader
+from consumer.panes.parallel.owner import Owner
+from consumer.panes.parallel.reader import Reader
 from consumer.panes.rules import PaneRules
 from consumer.settings import Schedule, WindowSettings
 from consumer.windows.shard import Shard
@@ -119,7 +120,12 @@ class Core:
         for _ in range(round(seconds * 2)):
             self.now += 500
             self.tick(0.5, ends)
-        self.commit()
+        self.commit_news()
+
+    def commit_news(self):
+        """As a worker does, which makes no checkpoint that would store nothing."""
+        if self.builder.has_news or self.builder.positions != self.store.manifest.offsets:
+            self.commit()
 
     def commit(self):
         checkpoint, before = self.builder.checkpoint(), len(self.published)
@@ -211,9 +217,9 @@ class ParallelCore(Core):
     def catch_up(self):
         for reader in self.readers:
             reader.read(reader.partitions[0])
-            reader.commit()
+            reader.commit_news()
             self.read(reader.partitions[0])
-        self.commit()
+        self.commit_news()
 
     def wait(self, seconds):
         for _ in range(round(seconds * 2)):
@@ -224,7 +230,7 @@ class ParallelCore(Core):
                 reader.tick()
             self.catch_up()
             self.tick(0.5, {partition: len(self.input[partition]) for partition in self.partitions})
-        self.commit()
+        self.commit_news()
 
     def run_erratically(self, random):
         while any(core.unread() for core in self.readers):

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 import pytest
 
@@ -263,5 +264,5 @@ def test_a_basket_is_its_line_items_as_they_now_are(seed, pane):
         if items:
             orders[order].update(items)
     view = core.shard.view(None)
-    whole = view._replace(panes=[[tree for pane in view.panes for tree in pane]], spans=[None])
+    whole = replace(view, panes=[[tree for pane in view.panes for tree in pane]], spans=[None])
     assert_holds(whole, [list(orders.values())])

@@ -4,8 +4,8 @@ from itertools import product
 
 import pytest
 
+from consumer.clock import epoch_ms
 from consumer.panes import builder
-from consumer.panes.grid import epoch_ms
 from consumer.panes.partition_clock import SHORTEST_RUN
 from miner import MAX_BASKET_ITEMS
 from tests.support.core import NOW, Core, ParallelCore
@@ -363,3 +363,20 @@ def test_a_lone_record_far_ahead_closes_the_last_basket_after_silence_and_makes_
     assert sizes(core) == [1]
     core.send(["c"], at(2), basket_id="3")
     assert core.dead_letters == []
+
+
+def test_a_partition_of_deletions_alone_holds_no_one_back():
+    core = core_of(2, ids=True)
+    for second in range(60):
+        core.send(["a"], at(second), id=f"new {second}")
+        core.send(None, at(second), partition=1, id=f"old {second}")
+        core.wait(1)
+    assert len(core.seen()) == 5
+
+
+def test_the_owner_tells_its_readers_how_far_silence_has_gone():
+    core = core_of(2, ParallelCore, gap=5, pane_seconds=60)
+    for partition in core.partitions:
+        core.write(["a"], core.now, partition, basket_id=str(partition))
+    core.wait(100)
+    assert sizes(core) == [2]
