@@ -77,7 +77,7 @@ class Request(Message):
         return self
 
     @classmethod
-    def parse(cls, value: bytes, settings: Settings, **replacing: object) -> Self:
+    def parse(cls, value: bytes, settings: Settings) -> Self:
         """A control message as a worker with these settings takes it. Raises `BadRequest`."""
         limit = settings.limits.request_bytes
         too_large = f"the request has {len(value):,} bytes; limits.request_bytes is {limit:,}"
@@ -91,7 +91,7 @@ class Request(Message):
         if len(value) > limit:
             raise BadRequest(too_large, body)
         try:
-            request = cls.model_validate(body | replacing)
+            request = cls.model_validate(body)
         except ValidationError as error:
             raise BadRequest(describe_invalid(error), body) from None
         if refusal := request.problem(settings):

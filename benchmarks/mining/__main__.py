@@ -49,7 +49,7 @@ def measure(
     sections = sections or get_args(Section)
     windows = 2 if quick else 5
     report = Report()
-    miner.load_kernels()
+    miner.load_kernels(everything=True)
     print(markdown_table(RACE_HEADER, []))
     for each in all_streams(data):
         if each.name in stream or not (stream or (quick and each.large)):

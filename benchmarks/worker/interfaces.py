@@ -37,7 +37,7 @@ WITH_AMOUNTS = {"items": "$.items[*]", "amount": "$.amounts[*]"}
 
 def each_kind(broker: Broker, folder: Path, _: int, rounds: int) -> Iterator[list[object]]:
     """Milliseconds. The two commands are whole processes, and the schedule is its `mining`."""
-    load_kernels()
+    load_kernels(everything=True)
     for size in (100, 100_000, 1_000_000):
         baskets = streams.shop(size, seed=77, products=20_000)
         weights = streams.log_normal_weights(baskets)

@@ -24,7 +24,7 @@ from consumer.panes.watermark import NEVER, WatermarkMerger
 from miner import PaneTree
 
 MOST_DEAD_LETTERS = 20_000
-MOST_SLIDES = 2000  # in one checkpoint: each may make a result due, which holds memory until mined
+MOST_SLIDES = 10_000  # in a checkpoint: each may make a result due, which holds memory until mined
 
 
 class PaneBuilder:

@@ -14,6 +14,7 @@ from consumer.windows.view import View
 from consumer.worker.owned import OwnedShard
 from consumer.worker.services import Services
 from miner import BadQuery, Cancelled, LimitExceeded, Query, Result
+from miner.jit.clock import working_seconds
 
 log = logging.getLogger(__name__)
 
@@ -107,29 +108,19 @@ class Answerer:
         assert query is not None
         if query.kind == "weighted":
             weights, head["weights"] = self._services.weights.current(question.weights)
-        snapshot, started = view.snapshot, time.perf_counter()
+        snapshot, started = view.snapshot, working_seconds()
         try:
             return snapshot.mine(
-                self._within_limits(query),
+                self._limits.applied_to(query),
                 weights,
                 catalog=self._services.catalog,
                 cancel=cancel,
                 max_bytes=self._limits.result_bytes,
             )
         finally:
-            seconds = time.perf_counter() - started
+            seconds = working_seconds() - started
             head["timing_ms"]["mining"] = round(seconds * 1000, 3)
             self._services.metrics.mining_seconds.labels(query.kind).observe(seconds)
-
-    def _within_limits(self, query: Query) -> Query:
-        """The worker's limits are the query's, unless it sets lower ones."""
-        limits = {
-            name: limit
-            for name in ("max_patterns", "timeout_seconds")
-            if (limit := getattr(self._limits, name)) < getattr(query, name)
-            or (limit > getattr(query, name) and name not in query.model_fields_set)
-        }
-        return query.model_copy(update=limits) if limits else query
 
     def _scheduled(
         self,

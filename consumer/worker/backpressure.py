@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable, Sequence
 
 from consumer.batches.batch import Batch
+from consumer.batches.names import Names
 from consumer.batches.outcomes import Outcome
 from consumer.changelog.store import ROW_BYTES, TEXT_COPIES
 from consumer.settings import Settings
 from consumer.worker.outbox import Outbox
 from consumer.worker.owned import OwnedShard
+from consumer.worker.source import Source
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +19,8 @@ MIB = 1024 * 1024
 # The least and the most seconds between checkpoints. In a backlog, results are old news either way.
 CHECKPOINT_SECONDS, BACKLOG_CHECKPOINT_SECONDS = (0.05, 1.0), (0.25, 5.0)
 CHECKPOINT_COST_FACTOR = 50  # with many keys one is dear, so they come less often
+CHANGE_SECONDS = 20e-6  # about what an event or an edit will cost the commit thread
+WORTH_A_CHECKPOINT = 20_000  # records, once there is nothing more to read
 MOST_UNCOMMITTED_RECORDS, MOST_UNCOMMITTED_BYTES = 1_000_000, 128 * MIB
 WAITING_BYTES = 192 * MIB  # for records that wait for other partitions, all together
 LEAST_WAITING_BYTES = 1 * MIB  # more than a fetch brings, or pausing would never rest
@@ -33,8 +37,7 @@ class BackPressure:
 
     def __init__(self, settings: Settings, outbox: Outbox) -> None:
         self._limit, self._outbox = settings.limits.window_bytes, outbox
-        # Until a checkpoint has measured it, any record may be a new key's first.
-        self._record_bytes = 2 * ROW_BYTES if settings.window.per_key else 0
+        self._keys = Names()  # since the last checkpoint: until that measures it, each may be new
         self._records = self._text_bytes = self._unmeasured_bytes = 0
         self._checkpoint_at = self._pause = 0.0
         self._room, self._ceiling = self._limit, 0
@@ -49,7 +52,7 @@ class BackPressure:
 
     @property
     def _uncommitted_bytes(self) -> int:
-        return TEXT_COPIES * self._text_bytes + self._record_bytes * self._records
+        return TEXT_COPIES * self._text_bytes + 2 * ROW_BYTES * len(self._keys)
 
     @property
     def _must_checkpoint(self) -> bool:
@@ -60,6 +63,8 @@ class BackPressure:
 
     def count(self, batch: Batch) -> None:
         self._records += len(batch)
+        if batch.keys:
+            self._keys.numbers(batch.keys[batch.keys.lengths > 0])
         self.count_bytes(int(batch.baskets.lengths.sum()))
         if batch.messages is not None and (refused := batch.outcomes >= Outcome.UNREADABLE).any():
             letters = {id(message): len(message) for message in batch.messages[refused]}
@@ -71,19 +76,21 @@ class BackPressure:
     def require_checkpoint(self) -> None:
         self._needs_checkpoint = True
 
-    def is_checkpoint_due(self, shards: Sequence[OwnedShard], has_backlog: bool) -> bool:
-        least, most = BACKLOG_CHECKPOINT_SECONDS if has_backlog else CHECKPOINT_SECONDS
+    def is_checkpoint_due(self, shards: Sequence[OwnedShard], source: Source) -> bool:
+        least, most = BACKLOG_CHECKPOINT_SECONDS if source.has_backlog else CHECKPOINT_SECONDS
         is_time = time.monotonic() - self._checkpoint_at >= min(max(self._pause, least), most)
+        has_caught_up = source.is_drained and self._records >= WORTH_A_CHECKPOINT
         return (
-            (is_time or self._must_checkpoint)
+            (is_time or has_caught_up or self._must_checkpoint)
             and not self._outbox.has_checkpoints
             and all(shard.state.keeps_up for shard in shards)
         )
 
-    def checkpointed(self, cpu_seconds: float) -> None:
+    def checkpointed(self, cpu_seconds: float, changes: int) -> None:
+        cpu_seconds += changes * CHANGE_SECONDS
         self._unmeasured_bytes = self._uncommitted_bytes
         self._records = self._text_bytes = 0
-        self._needs_checkpoint = False
+        self._keys, self._needs_checkpoint = Names(), False
         self._checkpoint_at, self._pause = time.monotonic(), CHECKPOINT_COST_FACTOR * cpu_seconds
 
     def measure(self, shards: Sequence[OwnedShard], can_move_time: Callable[[], bool]) -> bool:

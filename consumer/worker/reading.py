@@ -80,7 +80,7 @@ class Reading:
                 pass
         if status is not self._status:  # after reading, or a busy partition is never caught up
             self._tick(status)
-        if self._stirred and self.pressure.is_checkpoint_due(self._shards, self._input.has_backlog):
+        if self._stirred and self.pressure.is_checkpoint_due(self._shards, self._input):
             self._checkpoint()
 
     def _adopt(self, shards: Sequence[OwnedShard]) -> None:
@@ -160,7 +160,8 @@ class Reading:
                     self._relay.sent(checkpoints[shard])
         self._stirred = {shard for shard in checkpoints if shard.state.builder.is_behind}
         self._outbox.put_checkpoints(checkpoints)
-        self.pressure.checkpointed(time.thread_time() - started)
+        changes = sum(len(each.events) + len(each.edits) for each in checkpoints.values())
+        self.pressure.checkpointed(time.thread_time() - started, changes)
 
     def _tick(self, status: TopicStatus) -> None:
         """Check the topics, pick up new partitions, and let connected time pass."""

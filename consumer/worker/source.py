@@ -38,7 +38,7 @@ class Source:
         self._messages: list[Message] = []
         self._ends: list[tuple[int, int]] = []
         self._batch_size = FEWEST_MESSAGES
-        self.has_backlog = False
+        self.has_backlog = self.is_drained = False
 
     @property
     def shards(self) -> Mapping[int, OwnedShard]:
@@ -75,6 +75,7 @@ class Source:
             return self._messages
         with explained(self._doing):
             messages = self._reader.consume(self._batch_size, 0 if self.has_backlog else seconds)
+        self.is_drained = not (messages or self.has_backlog)  # it waited, and nothing came
         self.has_backlog = len(messages) == self._batch_size
         if any(map(Message.error, messages)):
             for message in messages:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from miner import Cancelled
+from miner.jit.clock import working_seconds
 
 STUCK_SECONDS = 60.0  # how much longer than its work allows a thread may take
 
@@ -21,12 +22,12 @@ class ThreadGroup:
     @property
     def stuck(self) -> str | None:
         """The name of a thread that has not been heard from in the time that it gave."""
-        now, deadlines = time.monotonic(), self._deadlines.copy().items()
+        now, deadlines = working_seconds(), self._deadlines.copy().items()
         return next((t.name for t, deadline in deadlines if deadline < now and t.is_alive()), None)
 
     def expect(self, seconds: float = 0) -> None:
         """The calling thread will call this again soon, or after work of up to so long."""
-        self._deadlines[threading.current_thread()] = time.monotonic() + seconds + STUCK_SECONDS
+        self._deadlines[threading.current_thread()] = working_seconds() + seconds + STUCK_SECONDS
 
     def start(self, name: str, work: Callable[[], None]) -> None:
         thread = threading.Thread(target=self.attend, args=(work,), name=name, daemon=True)

@@ -103,7 +103,7 @@ class Worker:
         if topic := settings.weights.topic:
             follow = partial(self._weights.follow, self._clients, topic, self._threads.stopping)
             self._threads.start("weights", follow)
-        load_kernels()
+        load_kernels(schedule.query for schedule in settings.schedule)
         Decoder(settings.input, settings.topics.input, keyed=settings.window.per_key).load()
         load_stages(PaneRules.of(settings))
         while not self._weights.loaded.wait(0.1):
