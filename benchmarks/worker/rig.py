@@ -41,7 +41,9 @@ def fill(
     deployment: Deployment, values: Iterable[bytes], keys: Iterable[str] | None = None
 ) -> None:
     """One message for each millisecond of event time."""
-    producer = deployment.new_producer(**{"linger.ms": 20, "queue.buffering.max.messages": 0})
+    producer = deployment.new_producer(
+        **{"linger.ms": 20, "queue.buffering.max.messages": 0, "queue.buffering.max.kbytes": 2**23}
+    )
     for number, (value, key) in enumerate(zip(values, keys or repeat(None), strict=False)):
         producer.produce(deployment.input, value, key, timestamp=START + number)
     assert producer.flush(300) == 0

@@ -63,7 +63,7 @@ def log_events(broker: Broker, folder: Path, count: int, rounds: int) -> Iterato
 
 def otlp(broker: Broker, folder: Path, count: int, rounds: int) -> Iterator[Row]:
     """Events a second, against the worker's own rate on the same events as flat JSON."""
-    events, shape = messages.EVERY_FIELD.take(count // 3), messages.EVERY_FIELD
+    events, shape = messages.EVERY_FIELD.take(count // 6), messages.EVERY_FIELD
     flat: list[float] = []
     for name, input, values in [
         ("flat JSON", shape.input, shape.values(len(events))),
