@@ -164,7 +164,7 @@ def flow() -> Panels:
             "Results published, by trigger and status.",
             "cps",
             {"{{trigger}} {{status}}": rate("panemine_results_total", "trigger, status")},
-        ).span(6),
+        ),
         graph(
             "How old",
             "Only time panes give the window an age. A due window waits while a schedule is slow.",
@@ -174,15 +174,7 @@ def flow() -> Panels:
                 "the window's end": "time() - max(panemine_window_end_timestamp_seconds > 0)",
                 "the oldest due window": "max(panemine_schedule_delay_seconds)",
             },
-        ).span(6),
-        graph(
-            "Shards by replica",
-            "A standby has none.",
-            "none",
-            {"{{instance}}": "panemine_shards"},
-        )
-        .decimals(0)
-        .span(6),
+        ),
         graph(
             "Rare events",
             "Counts since each running replica started.",
@@ -193,7 +185,21 @@ def flow() -> Panels:
                 "lost requests": "sum(panemine_lost_requests_total)",
                 "expired keys": "sum(panemine_expired_keys_total)",
             },
-        ).span(6),
+        ),
+        graph(
+            "Baskets by replica",
+            "With parallel or per_key, every replica should read a like share.",
+            "cps",
+            {"{{instance}}": rate("panemine_baskets_total", "instance")},
+        ).span(12),
+        graph(
+            "Shards by replica",
+            "A standby has none. With parallel, one has the window and each other a partition.",
+            "none",
+            {"{{instance}}": "panemine_shards"},
+        )
+        .decimals(0)
+        .span(12),
     ]
 
 
