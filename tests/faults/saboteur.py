@@ -16,6 +16,7 @@ from confluent_kafka import Producer
 from consumer.changelog.reader import ChangelogReader
 from consumer.commands import main
 from consumer.kafka.transactions import Transactions
+from consumer.panes.count_panes import CountPanes
 from tests.support.processes import wait_for
 
 MOMENTS = ("offsets-sent", "records-sent", "committed", "mid-restore")
@@ -40,7 +41,11 @@ def sabotage(moment, times):
         original(self, shards)
         os.kill(os.getpid(), signal.SIGKILL)
 
-    Transactions._patiently = patiently
+    def seal(self, key, original=CountPanes._seal):
+        original(self, key)
+        arrive("pane-sealed")
+
+    Transactions._patiently, CountPanes._seal = patiently, seal
     if moment == "mid-restore":
         ChangelogReader.read_live = read_live
 

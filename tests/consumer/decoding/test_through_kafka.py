@@ -1,10 +1,12 @@
 import json
 import random
+import signal
 from collections import Counter
 from itertools import combinations
 
 import pytest
 
+from tests.faults.chaos import saboteur
 from tests.support.deployment import wait_for_baskets
 from tests.support.otlp import as_protobuf, span, traces
 from tests.support.processes import wait_for
@@ -14,7 +16,7 @@ PANE, PER_MESSAGE, MESSAGES = 1000, 97, 300
 
 @pytest.mark.slow
 def test_otlp_is_counted_exactly_once_through_kills_inside_its_batches(deploy):
-    """Panes end inside messages, and so each kill leaves a message in two of them."""
+    """Each kill comes as a pane is sealed, which is in the middle of a message."""
     chance, values, baskets, bad = random.Random(1), [], [], []
     for _ in range(MESSAGES):
         spans = []
@@ -34,12 +36,12 @@ def test_otlp_is_counted_exactly_once_through_kills_inside_its_batches(deploy):
         input={"format": "otlp", "ignore": ["trace_id", "duration_ms", "team"]},
         window={"panes": panes, "pane_baskets": PANE},
     )
-    for first in (0, 100):
-        worker = site.start()
-        site.send(values[first : first + 50])
-        wait_for_baskets(worker, PANE)
-        site.send(values[first + 50 : first + 100])
-        worker.kill()
+    worker = site.start(**saboteur("pane-sealed", 7))
+    site.send(values[:50])
+    wait_for_baskets(worker, 4 * PANE)
+    site.send(values[50:200])
+    assert worker.wait(180) == -signal.SIGKILL
+    assert site.start(**saboteur("pane-sealed", 9)).wait(180) == -signal.SIGKILL
     site.send(values[200:])
     with site.running():
         answer = site.answer_at(panes * PANE, "--kind", "frequent", "--min-count", 1)
