@@ -91,7 +91,7 @@ class Client:
     def has_worker(self) -> bool | None:
         """Whether a worker has joined the group. None if the broker doesn't say."""
         try:
-            return self._admin.members(self.settings.name) > 0
+            return self._admin.has_members(self.settings.name)
         except Failure:
             return None
 

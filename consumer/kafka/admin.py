@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any, Protocol
 
 from confluent_kafka import (
+    ConsumerGroupState,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -117,12 +118,22 @@ class KafkaAdmin:
         for place, answer in asked.items():
             self._wait({place: answer}, f"delete old records of the topic {topic}", topic)
 
-    def members(self, group: str) -> int:
-        asked = self._client.describe_consumer_groups([group], request_timeout=TIMEOUT_SECONDS)
-        found = self._wait(
-            asked, f"describe the group {group}", None, KafkaError.GROUP_ID_NOT_FOUND
-        )
-        return len(found.members) if found else 0
+    def has_members(self, group: str) -> bool:
+        """Describing a group while its broker restarts can abort the process, in librdkafka.
+
+        So only a group that isn't listed is described, to tell a missing one from a hidden one.
+        """
+        doing = f"describe the group {group}"
+        asked = self._client.list_consumer_groups(request_timeout=TIMEOUT_SECONDS)
+        listed = self._wait({group: asked}, doing, None)
+        states = [each.state for each in listed.valid if each.group_id == group]
+        if states and ConsumerGroupState.UNKNOWN not in states:
+            return bool(set(states) - {ConsumerGroupState.EMPTY, ConsumerGroupState.DEAD})
+        if listed.errors:
+            raise Outage(f"could not {doing}: {listed.errors[0]}")
+        described = self._client.describe_consumer_groups([group], request_timeout=TIMEOUT_SECONDS)
+        found = self._wait(described, doing, None, KafkaError.GROUP_ID_NOT_FOUND)
+        return bool(found and found.members)
 
     def end_offsets(self, places: Iterable[Place], level: IsolationLevel) -> dict[Place, int]:
         """At read_committed, a partition ends where its oldest open transaction starts."""

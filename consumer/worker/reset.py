@@ -25,9 +25,9 @@ BATCH_BYTES = 16_384
 
 def reset(clients: Clients, admin: KafkaAdmin, settings: Settings, changelog: Topic) -> None:
     """Each shard is wiped in one transaction, so an interrupted reset can simply be run again."""
-    if members := admin.members(settings.name):
+    if admin.has_members(settings.name):
         raise Failure(
-            f"the group {settings.name} still has {members} worker(s): stop them first "
+            f"the group {settings.name} still has workers: stop them first "
             "(one that was killed stays a member until its session times out)"
         )
     shards = shard_count(settings, require_input(admin, settings))
