@@ -4,10 +4,13 @@ import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import wait
+from contextlib import closing
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+
+from confluent_kafka import TopicPartition
 
 from consumer.client.exchange import Exchange, Sent
 from consumer.client.requests import NoAnswer, Reason, Refused, parse_request
@@ -15,6 +18,8 @@ from consumer.client.result import PublishedResult
 from consumer.client.subscription import Subscription
 from consumer.errors import Failure
 from consumer.kafka.clients import Clients
+from consumer.kafka.errors import explained
+from consumer.kafka.scan import LOOKUP_SECONDS
 from consumer.messages import Request
 from consumer.settings import Schedule, Settings, load_settings
 from miner import Query
@@ -91,7 +96,12 @@ class Client:
     def has_worker(self) -> bool | None:
         """Whether a worker has joined the group. None if the broker doesn't say."""
         try:
-            return self._admin.has_members(self.settings.name)
+            if self._admin.has_members(self.settings.name):
+                return True
+            # This fails where the group was only hidden from us.
+            with closing(self._clients.reader()) as reader, explained("describe the group"):
+                reader.committed([TopicPartition(self.settings.control_topic, 0)], LOOKUP_SECONDS)
+            return False
         except Failure:
             return None
 

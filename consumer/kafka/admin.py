@@ -119,21 +119,17 @@ class KafkaAdmin:
             self._wait({place: answer}, f"delete old records of the topic {topic}", topic)
 
     def has_members(self, group: str) -> bool:
-        """Describing a group while its broker restarts can abort the process, in librdkafka.
+        """A group that we may not describe isn't listed, and so seems to have none.
 
-        So only a group that isn't listed is described, to tell a missing one from a hidden one.
+        Describing one would say more, but librdkafka can then abort if its broker restarts.
         """
-        doing = f"describe the group {group}"
+        doing, idle = f"list the group {group}", (ConsumerGroupState.EMPTY, ConsumerGroupState.DEAD)
         asked = self._client.list_consumer_groups(request_timeout=TIMEOUT_SECONDS)
         listed = self._wait({group: asked}, doing, None)
         states = [each.state for each in listed.valid if each.group_id == group]
-        if states and ConsumerGroupState.UNKNOWN not in states:
-            return bool(set(states) - {ConsumerGroupState.EMPTY, ConsumerGroupState.DEAD})
-        if listed.errors:
+        if listed.errors and not states:
             raise Outage(f"could not {doing}: {listed.errors[0]}")
-        described = self._client.describe_consumer_groups([group], request_timeout=TIMEOUT_SECONDS)
-        found = self._wait(described, doing, None, KafkaError.GROUP_ID_NOT_FOUND)
-        return bool(found and found.members)
+        return any(state not in idle for state in states)
 
     def end_offsets(self, places: Iterable[Place], level: IsolationLevel) -> dict[Place, int]:
         """At read_committed, a partition ends where its oldest open transaction starts."""
