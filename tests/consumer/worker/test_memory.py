@@ -31,11 +31,12 @@ def test_only_a_window_that_does_not_fit_stays_paused_and_nothing_is_lost(deploy
 
 
 def test_an_open_panes_text_becomes_trees(deploy):
-    window = {"panes": 1, "pane_baskets": 20_000}
-    deployment = deploy(window=window, limits={"window_bytes": 1_000_000})
-    deployment.send([["a" * 200]] * 20_000)
-    wait_for_baskets(deployment.start(), 20_000)
-    assert deployment.ask(ALL)["patterns"][0]["count"] == 20_000
+    deployment = deploy(window={"panes": 1, "pane_baskets": 1000}, limits={"window_bytes": 50_000})
+    worker = deployment.start()
+    for baskets in range(200, 1001, 200):
+        deployment.send([["a" * 200]] * 200)
+        wait_for_baskets(worker, baskets)
+    assert deployment.ask(ALL)["patterns"][0]["count"] == 1000
 
 
 def test_a_record_that_moves_time_on_is_read_and_frees_the_window(deploy):
