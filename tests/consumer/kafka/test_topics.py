@@ -1,10 +1,12 @@
 """The topics that a worker makes, on real clusters."""
 
+from contextlib import suppress
+
 import pytest
 from confluent_kafka import Uuid
 from confluent_kafka.admin import TopicDescription
 
-from consumer.errors import Failure
+from consumer.errors import Failure, Outage
 from consumer.kafka.admin import KafkaAdmin
 from consumer.kafka.clients import Clients
 from consumer.kafka.topic_ids import NO_TOPIC_ID, ids_differ
@@ -14,18 +16,30 @@ from tests.support.deployment import Deployment
 from tests.support.processes import wait_for
 
 
+def patiently(call):
+    """As a worker does: another broker may not yet have heard of a new topic."""
+
+    def tried():
+        with suppress(Outage):
+            return [call()]
+
+    return wait_for(tried)[0]
+
+
 def prepared(deployment):
     """The admin that has prepared its topics."""
     settings = load_settings(deployment.config)
     admin = KafkaAdmin(Clients(settings), settings.topics.replication_factor)
-    prepare_topics(admin, settings, shard_count(settings, require_input(admin, settings)))
+    shards = patiently(lambda: shard_count(settings, require_input(admin, settings)))
+    patiently(lambda: prepare_topics(admin, settings, shards))
     return admin
 
 
 def test_replicas_follow_the_cluster_even_while_a_broker_is_down(own_kafka, tmp_path, caplog):
     def replication(shop):
         admin, changelog = prepared(shop), f"{shop.name}.changelog"
-        return admin.describe(changelog).replicas, admin.config(changelog)["min.insync.replicas"]
+        replicas = wait_for(lambda: patiently(lambda: admin.describe(changelog))).replicas
+        return replicas, patiently(lambda: admin.config(changelog))["min.insync.replicas"]
 
     shops = [Deployment(own_kafka, tmp_path) for _ in range(4)]
     assert replication(shops[0]) == (1, "1")
