@@ -2,14 +2,13 @@
 
 import math
 import re
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
+from consumer.clock import EPOCH, MILLISECOND
 from consumer.settings.input import TimeUnit
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MILLISECOND = timedelta(milliseconds=1)
 LATEST_MS = (datetime.max.replace(tzinfo=UTC) - EPOCH) // MILLISECOND
 UNITS_IN_A_SECOND: dict[TimeUnit, int] = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 EPOCH_NUMBER = re.compile(r"[0-9]{1,30}(\.[0-9]{1,30})?")
