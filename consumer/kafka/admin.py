@@ -1,9 +1,9 @@
 """Topic administration, behind one seam: the demo's embedded broker answers no admin call."""
 
 import logging
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, Protocol
@@ -12,11 +12,11 @@ from confluent_kafka import (
     ConsumerGroupState,
     IsolationLevel,
     KafkaError,
-    KafkaException,
     TopicCollection,
     TopicPartition,
 )
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
     ConfigResource,
     OffsetSpec,
     ResourceType,
@@ -31,7 +31,7 @@ from consumer.kafka.topic_ids import NO_TOPIC_ID
 log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 5.0
-REFRESH_SECONDS = 1.0
+RENEW_SECONDS = 1.0  # each new client logs in, which some services ration
 PREFERRED_REPLICAS = 3  # a broker's own default is often one, which a lost disk would take with it
 ESSENTIAL = "cleanup.policy"
 REFUSED = {KafkaError.INVALID_CONFIG, KafkaError.POLICY_VIOLATION}
@@ -71,15 +71,16 @@ class KafkaAdmin:
     """`Admin` on a real cluster, and the further calls that `reset` and `Markers` need."""
 
     def __init__(self, clients: Clients, replication_factor: int | None = None) -> None:
-        self._client = clients.admin()
+        self._clients, self._client, self._made_at = clients, clients.admin(), time.monotonic()
         self._replication_factor = replication_factor
 
     def describe(self, topic: str) -> Topic | None:
-        asked = self._client.describe_topics(
-            TopicCollection([topic]), request_timeout=TIMEOUT_SECONDS
-        )
-        doing = f"describe the topic {topic}"
-        found = self._wait(asked, doing, topic, KafkaError.UNKNOWN_TOPIC_OR_PART)
+        (found,) = self._ask(
+            f"describe the topic {topic}",
+            AdminClient.describe_topics,
+            TopicCollection([topic]),
+            harmless=KafkaError.UNKNOWN_TOPIC_OR_PART,
+        ).values()
         if not found:
             return None
         id = str(found.topic_id)
@@ -87,10 +88,9 @@ class KafkaAdmin:
         return Topic(None if id == NO_TOPIC_ID else id, len(found.partitions), replicas)
 
     def config(self, topic: str) -> Mapping[str, str]:
-        asked = self._client.describe_configs(
-            [ConfigResource(ResourceType.TOPIC, topic)], request_timeout=TIMEOUT_SECONDS
-        )
-        entries = self._wait(asked, f"read the settings of the topic {topic}", topic)
+        doing = f"read the settings of the topic {topic}"
+        resource = ConfigResource(ResourceType.TOPIC, topic)
+        (entries,) = self._ask(doing, AdminClient.describe_configs, [resource]).values()
         return {name: entry.value for name, entry in entries.items()}
 
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
@@ -104,19 +104,17 @@ class KafkaAdmin:
             replicas -= 1
 
     def grow(self, topic: str, partitions: int) -> None:
-        asked = self._client.create_partitions(
-            [NewPartitions(topic, partitions)], request_timeout=TIMEOUT_SECONDS
-        )
-        self._wait(
-            asked, f"add partitions to the topic {topic}", topic, KafkaError.INVALID_PARTITIONS
+        self._ask(
+            f"add partitions to the topic {topic}",
+            AdminClient.create_partitions,
+            [NewPartitions(topic, partitions)],
+            harmless=KafkaError.INVALID_PARTITIONS,
         )
 
     def delete_before(self, topic: str, offsets: Mapping[int, int]) -> None:
         """Delete each partition's records before its offset."""
         places = [TopicPartition(topic, *place) for place in offsets.items()]
-        asked = self._client.delete_records(places, request_timeout=TIMEOUT_SECONDS)
-        for place, answer in asked.items():
-            self._wait({place: answer}, f"delete old records of the topic {topic}", topic)
+        self._ask(f"delete old records of the topic {topic}", AdminClient.delete_records, places)
 
     def has_members(self, group: str) -> bool:
         """A group that we may not describe isn't listed, and so seems to have none.
@@ -124,8 +122,7 @@ class KafkaAdmin:
         Describing one would say more, but librdkafka can then abort if its broker restarts.
         """
         doing, idle = f"list the group {group}", (ConsumerGroupState.EMPTY, ConsumerGroupState.DEAD)
-        asked = self._client.list_consumer_groups(request_timeout=TIMEOUT_SECONDS)
-        listed = self._wait({group: asked}, doing, None)
+        listed = self._ask(doing, _list_groups)[None]
         states = [each.state for each in listed.valid if each.group_id == group]
         if listed.errors and not states:
             raise Outage(f"could not {doing}: {listed.errors[0]}")
@@ -136,15 +133,14 @@ class KafkaAdmin:
         latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
         if not (wanted := {TopicPartition(*place): latest for place in places}):
             return {}
-        asked = self._client.list_offsets(
-            wanted, isolation_level=level, request_timeout=TIMEOUT_SECONDS
-        )
-        ends = {}
-        for at, answer in asked.items():
-            doing = f"find the end of the topic {at.topic}"
-            if (found := self._wait({at: answer}, doing, at.topic)).offset < 0:  # with no error
-                raise Outage(f"could not {doing}: partition {at.partition} has no leader")
-            ends[at.topic, at.partition] = int(found.offset)
+        topics = ", ".join(sorted({at.topic for at in wanted}))
+        doing, ends = f"find the end of the topic {topics}", {}
+        found = self._ask(doing, AdminClient.list_offsets, wanted, isolation_level=level)
+        for at, end in found.items():
+            if end.offset < 0:  # with no error
+                self._renew()
+                raise Outage(f"could not {doing}: {at.topic}[{at.partition}] has no leader")
+            ends[at.topic, at.partition] = int(end.offset)
         return ends
 
     def _create_as_allowed(
@@ -154,10 +150,10 @@ class KafkaAdmin:
         if replicas >= PREFERRED_REPLICAS:
             config = {"min.insync.replicas": str(replicas // 2 + 1), **config}
         optional = [name for name in config if name != ESSENTIAL]
-        sizes = range(len(optional) + 1)
+        client, sizes = self._client, range(len(optional) + 1)
         for refused in (names for size in sizes for names in combinations(optional, size)):
             allowed = {name: value for name, value in config.items() if name not in refused}
-            (answer,) = self._client.create_topics(
+            (answer,) = client.create_topics(
                 [NewTopic(topic, partitions, replicas, config=allowed)],
                 request_timeout=TIMEOUT_SECONDS,
             ).values()
@@ -182,20 +178,31 @@ class KafkaAdmin:
         )
         return len({*cluster.brokers, *(node for each in partitions for node in each.replicas)})
 
-    def _wait(
-        self, asked: Mapping[Any, Future[Any]], doing: str, topic: str | None, harmless: int = 0
-    ) -> Any:
-        """The one answer in `asked`, or None if it is the error `harmless`."""
-        (answer,) = asked.values()
-        with explained(doing):
-            try:
-                return answer.result()
-            except KafkaException as error:
-                if error.args[0].code() == harmless:
-                    return None
-                # Left alone, the client goes on asking a broker that is gone for five minutes.
-                with suppress(KafkaException):
-                    self._client.list_topics(topic, timeout=REFRESH_SECONDS)
-                raise
-            finally:
-                self._client.poll(0)  # or the client's log lines pile up unread
+    def _ask(
+        self,
+        doing: str,
+        call: Callable[..., Mapping[Any, Future[Any]]],
+        *arguments: Any,
+        harmless: int = 0,
+        **options: Any,
+    ) -> dict[Any, Any]:
+        """Call a method of the client, and wait for its answers. The error `harmless` is None."""
+        client = self._client  # held to the end, since another thread may renew it meanwhile
+        asked = call(client, *arguments, request_timeout=TIMEOUT_SECONDS, **options)
+        errors = {key: answer.exception() for key, answer in asked.items()}
+        client.poll(0)  # or its log lines pile up unread
+        for error in filter(None, errors.values()):
+            if error.args[0].code() != harmless:
+                if isinstance(failure := explain(error.args[0], doing), Outage):
+                    self._renew()
+                raise failure
+        return {key: None if errors[key] else answer.result() for key, answer in asked.items()}
+
+    def _renew(self) -> None:
+        """A client that has lost a broker can go on dialling it for minutes, and ask no other."""
+        if time.monotonic() - self._made_at > RENEW_SECONDS:
+            self._client, self._made_at = self._clients.admin(), time.monotonic()
+
+
+def _list_groups(client: AdminClient, **options: Any) -> dict[None, Future[Any]]:
+    return {None: client.list_consumer_groups(**options)}

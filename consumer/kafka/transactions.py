@@ -8,12 +8,14 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
+from consumer.errors import Outage
 from consumer.kafka.admin import Place
 from consumer.kafka.clients import LARGEST_MESSAGE_BYTES, Clients
 from consumer.kafka.errors import explained
@@ -70,9 +72,6 @@ class Transactions:
                 "batch.size": batch_bytes,
                 "partitioner": "murmur2_random",
                 "delivery.report.only.error": False,
-                # If the group's coordinator has left the cluster, sending offsets waits, past any
-                # timeout, until some connection opens or closes. This makes one close.
-                "connections.max.idle.ms": int(STEP_SECONDS * 1000),
             }
         )
         self._transaction_seconds = transaction_seconds(settings)
@@ -139,8 +138,7 @@ class Transactions:
         self._begin()
         for tries_left in reversed(range(REBALANCE_TRIES if offsets else 0)):
             try:
-                send = self._producer.send_offsets_to_transaction
-                self._patiently(send, STEP_SECONDS, offsets, self._metadata())
+                self._patiently(self._send_offsets, STEP_SECONDS, offsets, self._metadata())
                 return
             except KafkaException as failure:
                 if not tries_left or failure.args[0].code() not in REBALANCING:
@@ -148,6 +146,28 @@ class Transactions:
             self._end(self._producer.abort_transaction)  # fails if we have been fenced
             time.sleep(0.2)
             self._begin()
+
+    def _send_offsets(self, offsets: list[TopicPartition], metadata: Any, timeout: float) -> None:
+        """On a thread of its own, which we can leave behind.
+
+        If the group's coordinator has left the cluster, the client ignores the timeout, and waits
+        until another of its connections opens or closes (librdkafka's issues 5456 and 5511).
+        """
+        send, sent = self._producer.send_offsets_to_transaction, Future[None]()
+
+        def run() -> None:
+            try:
+                send(offsets, metadata, timeout)
+            except Exception as error:
+                sent.set_exception(error)
+            else:
+                sent.set_result(None)
+
+        threading.Thread(target=run, name="offsets", daemon=True).start()
+        try:
+            sent.result(STEP_SECONDS)
+        except TimeoutError:
+            raise Outage("could not commit: the group's coordinator doesn't answer") from None
 
     def _commit(
         self, records: Sequence[Outgoing], offsets: list[TopicPartition]
