@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from consumer.commands.interrupts import interruptible
 from consumer.errors import BadSettings, Failure
@@ -12,17 +13,23 @@ FAILED, WRONG_USAGE = 1, 2
 ENDED_BY_SIGNAL = 128  # plus the signal's number, as shells report it
 
 
+def run() -> NoReturn:
+    """The `panemine` command.
+
+    It skips the process's teardown, which frees OpenSSL under any Kafka thread that still runs.
+    """
+    os._exit(main())
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    """The `panemine` command."""
+    """Run a command, and return its exit status. Its output has been flushed."""
     try:
         with interruptible(signal.SIGINT):
             return _run(arguments)
     except KeyboardInterrupt:
         print("panemine: interrupted", file=sys.stderr)
         return ENDED_BY_SIGNAL + signal.SIGINT
-    except BrokenPipeError:
-        # The reader has all it wants. Python would complain as it flushes stdout on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader has all it wants
         return ENDED_BY_SIGNAL + signal.SIGPIPE
 
 
@@ -37,4 +44,6 @@ def _run(arguments: Sequence[str] | None) -> int:
     except Failure as failure:
         terminal.fail(str(failure))
         return WRONG_USAGE if isinstance(failure, BadSettings) else FAILED
+    finally:
+        sys.stdout.flush()
     return 0

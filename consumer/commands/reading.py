@@ -1,6 +1,5 @@
 """What `mine`, `serve` and `feed` share: opening files of baskets, and saying what was left out."""
 
-import atexit
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -33,7 +32,6 @@ def open_baskets(
 ) -> Iterator["BasketFiles"]:
     # Loading numba makes many objects and no garbage, and each collection would walk over them.
     gc.set_threshold(YOUNG_OBJECTS)
-    atexit.register(gc.freeze)  # so would the last one
     from consumer.files.baskets import BasketFiles  # loads Polars and numba
 
     read = ReadOptions(**options.model_dump(), key_column=key_column, id_column=id_column)
