@@ -1,10 +1,11 @@
 """Times as milliseconds since the epoch."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from time import time_ns
 
-MILLISECOND = timedelta(milliseconds=1)
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+from miner.times import EPOCH, MILLISECOND, with_zone
+
+# Short of the calendar's end, so that any pane that starts by then has an end too.
 LATEST_MS = (datetime(9998, 1, 1, tzinfo=UTC) - EPOCH) // MILLISECOND
 
 
@@ -14,7 +15,7 @@ def now() -> int:
 
 def epoch_ms(moment: datetime) -> int:
     """One that states no offset is in UTC."""
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH) // MILLISECOND
+    return (with_zone(moment) - EPOCH) // MILLISECOND
 
 
 def iso_time(time: int | None) -> str | None:

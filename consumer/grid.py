@@ -5,9 +5,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from consumer.clock import EPOCH, LATEST_MS, MILLISECOND
+from consumer.clock import LATEST_MS
 from consumer.settings import WindowSettings
 from miner.jit.compiling import Array
+from miner.times import EPOCH, MILLISECOND
 
 DAY_MS = 86_400_000
 

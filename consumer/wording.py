@@ -56,6 +56,8 @@ NAME_FIELDS = {
 
 def pattern_text(row: dict[str, Any] | Sequence[str]) -> str:
     """The items of a result's row, with their names, or of a member of `entered` or `left`."""
+    if isinstance(row, str):
+        return _item_text(row)
     if not isinstance(row, dict):
         return ", ".join(map(_item_text, row))
     if "items" in row:

@@ -15,9 +15,11 @@ from miner.results.patterns import Cause, Mined, Partner, Pattern, Row, Rule, Su
 from miner.weights import Weights
 
 if TYPE_CHECKING:
+    from miner.budget import Signal
     from miner.loading import load_kernels
     from miner.panes.baskets import Packed, pack, unpack
     from miner.panes.factors import check_amounts
+    from miner.panes.small_trees import trees_from_lines
     from miner.panes.subtracting import subtract
     from miner.panes.tree import PaneTree
     from miner.panes.vocabulary import Vocabulary
@@ -44,6 +46,7 @@ __all__ = [
     "Result",
     "Row",
     "Rule",
+    "Signal",
     "Snapshot",
     "Suggestion",
     "Vocabulary",
@@ -54,6 +57,7 @@ __all__ = [
     "pack",
     "row_type",
     "subtract",
+    "trees_from_lines",
     "unpack",
 ]
 
@@ -61,9 +65,11 @@ _MODULE_OF = {
     "Packed": "panes.baskets",
     "pack": "panes.baskets",
     "unpack": "panes.baskets",
+    "Signal": "budget",
     "load_kernels": "loading",
     "check_amounts": "panes.factors",
     "subtract": "panes.subtracting",
+    "trees_from_lines": "panes.small_trees",
     "PaneTree": "panes.tree",
     "Vocabulary": "panes.vocabulary",
     "Result": "results.result",

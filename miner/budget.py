@@ -1,6 +1,6 @@
 """What one query may spend: time, threads, patterns and memory."""
 
-from typing import Protocol
+from typing import Literal, Protocol
 
 from miner.errors import BadQuery, Cancelled, LimitExceeded
 from miner.jit.clock import working_seconds
@@ -54,22 +54,19 @@ class Budget:
         """Check what is certain to be in the answer."""
         if patterns > self._query.max_patterns:
             most = self._query.max_patterns
-            raise self.refusal(f"the answer has more than max_patterns ({most:,})", is_answer=True)
+            raise self.refusal(f"the answer has more than max_patterns ({most:,})", "rows")
         if self.max_bytes is not None and json_bytes > self.max_bytes:
-            raise self.refusal(
-                f"the answer is larger than {self.max_bytes:,} bytes", is_answer=True
-            )
+            raise self.refusal(f"the answer is larger than {self.max_bytes:,} bytes", "bytes")
 
     def check_memory(self, size: int) -> None:
         most = max(MAX_SEARCH_BYTES, self.max_bytes or 0)
         if size > most:
             raise self.refusal(f"the search needs more than {most:,} bytes of memory")
 
-    def refusal(self, problem: str, is_answer: bool = False) -> LimitExceeded:
-        """The error, with advice on the fields of this query that could make a difference.
-
-        `is_answer` says that the answer is too large, rather than the search for it.
-        """
+    def refusal(
+        self, problem: str, excess: Literal["work", "rows", "bytes"] = "work"
+    ) -> LimitExceeded:
+        """The error, with advice on the fields of this query that could lessen the excess."""
         query, advice = self._query, []
         if query.kind == "weighted":
             advice.append("raise min_weighted_count or min_weighted_support")
@@ -77,12 +74,15 @@ class Budget:
             advice.append("raise min_count or min_support")
         if query.takes("max_length") and query.longest != query.min_length:
             advice.append("lower max_length")
-        if query.min_length > 1:
+        if query.min_length > 1 and query.top_k and excess == "work":
             advice.append("lower min_length")
         if query.kind == "rules" and query.min_improvement is None:
             advice.append("set min_improvement")
-        advice += [f"lower {field}" for field in ("per_item", "examples") if getattr(query, field)]
-        if (is_answer or query.kind in _PRUNED_BY_TOP_K) and query.limit != 1:
+        if query.per_item:
+            advice.append("lower per_item")
+        if query.examples and excess != "rows":
+            advice.append("lower examples")
+        if (excess != "work" or query.kind in _PRUNED_BY_TOP_K) and query.limit != 1:
             advice.append("lower top_k" if query.limit else "set top_k")
         narrowing = "include, exclude or where" if query.takes("include") else "exclude or where"
         return LimitExceeded(f"{problem}: {', '.join([*advice, f'or narrow it with {narrowing}'])}")

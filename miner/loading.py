@@ -11,6 +11,7 @@ from miner.kinds.common import task_for
 from miner.kinds.rules.fractions import rounding_errors
 from miner.panes.baskets import pack
 from miner.panes.factors import check_amounts
+from miner.panes.small_trees import trees_from_lines
 from miner.panes.subtracting import subtract
 from miner.panes.tree import PaneTree
 from miner.query import Kind, Query
@@ -67,7 +68,8 @@ def load_kernels(queries: Iterable[Query] = (), *, everything: bool = False) -> 
 def _load_usual() -> None:
     # Enough rare items that one search reads rows, while the others use vectors.
     sparse = PaneTree.build(pack([["a", "b"], *([item] for item in range(64))]).baskets)
-    window = WindowTree(panes=1).hold([[PaneTree.merged([sparse, sparse]), _widened(sparse)]])
+    pair = trees_from_lines([sparse.lines()] * 2)
+    window = WindowTree(panes=1).hold([[PaneTree.merged(pair), _widened(sparse)]])
     for kind, samples in _USUAL.items():
         for fields in samples:
             result = window.mine(Query(kind=kind, **fields), {"a": 1, "b": 2})

@@ -71,11 +71,15 @@ def _unknown_names(query: Query, window: Scope, selection: Selection) -> Iterato
     yield from names.unknown_fields("exclude_fields", query.exclude_fields)
     if query.by:  # these name groups, and every group that is left has a number
         groups = selection.scope
-        names = _Names(groups._replace(counts=np.ones_like(groups.counts)))
+        names = _Names(groups._replace(counts=np.ones_like(groups.counts)), "group")
     else:
         yield from names.unknown_items("exclude", query.exclude)
     for option in _ITEM_LISTS:
         yield from names.unknown_items(option, getattr(query, option))
+    if selection.scope.baskets and query.include:
+        absent = set(_Names(selection.scope).lacking(query.include))
+        for item in sorted(absent.difference(names.lacking(query.include))):
+            yield f"include: {item!r} is left out, or is in no basket that was mined."
     if ignored := names.lacking(query.basket):  # usual in a cart, so not worth a search
         yield f"basket: the window lacks {len(ignored):,} of the items, such as {ignored[0]!r}."
 
@@ -83,7 +87,8 @@ def _unknown_names(query: Query, window: Scope, selection: Selection) -> Iterato
 class _Names:
     """The items and fields that a scope has."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, noun: str = "item") -> None:
+        self._noun = noun
         self._scope, self._matcher = scope, Matcher(scope.vocabulary, len(scope.counts))
 
     def has_field(self, field: str) -> bool:
@@ -98,7 +103,8 @@ class _Names:
 
     def unknown_items(self, option: str, items: Sequence[str]) -> Iterator[str]:
         for item in self.lacking(items):
-            yield f"{option}: the window has no item {item!r}.{_nearest(item, self._items, '=')}"
+            nearest = _nearest(item, self._items, "=")
+            yield f"{option}: the window has no {self._noun} {item!r}.{nearest}"
 
     def unknown_fields(self, option: str, fields: Sequence[str]) -> Iterator[str]:
         for field in fields:

@@ -1,7 +1,6 @@
 """The question put to a window: one shape for Python, requests, schedules and commands."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -17,7 +16,7 @@ from pydantic import (
 
 from miner.conditions.condition import Condition
 from miner.limits import MAX_BASKET_ITEMS, MAX_CONDITION_TESTS, MAX_ITEM_BYTES
-from miner.times import with_zone
+from miner.times import Moment, with_zone
 
 Kind = Literal[
     "weighted",
@@ -32,7 +31,7 @@ Kind = Literal[
     "utility",
 ]
 
-CONTRAST_MAX_LENGTH = 4
+TWO_SIDED_MAX_LENGTH = 4
 MAX_EXAMPLES = 100
 
 _DEFAULT_TOP_K: dict[Kind, int] = {"causes": 5, "complete": 10}
@@ -82,7 +81,7 @@ Items = Annotated[tuple[Item, ...], Field(max_length=MAX_BASKET_ITEMS)]
 Whole = Annotated[int, Field(ge=1, le=10**15), BeforeValidator(_not_boolean)]
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_boolean)]
 ConditionText = Annotated[str, AfterValidator(lambda text: Condition(text).text)]
-Time = Annotated[datetime, AfterValidator(with_zone)]
+Time = Annotated[Moment, AfterValidator(with_zone)]
 
 
 class Query(BaseModel):
@@ -166,7 +165,7 @@ class Query(BaseModel):
     def longest(self) -> int | None:
         """`max_length`, or the kind's default for it."""
         if self.max_length is None and self.takes("target"):
-            return CONTRAST_MAX_LENGTH
+            return TWO_SIDED_MAX_LENGTH
         return self.max_length
 
     @property

@@ -127,6 +127,7 @@ def _in_target(query: Query, scope: Scope, original: Scope) -> Array | None:
             return holding(scope, numbers)
         return ~holding(scope, NO_ITEMS)
     if query.recent_panes:
-        sizes = [sum(len(each.tree.paths) for each in pane) for pane in scope.forest.panes]
-        return np.arange(sum(sizes)) >= sum(sizes[: -query.recent_panes])
+        firsts = scope.forest.first_paths()
+        is_recent: Array = np.arange(firsts[-1]) >= firsts[-query.recent_panes - 1 :][0]
+        return is_recent
     return None

@@ -49,12 +49,15 @@ class WindowTree:
         """Seal these baskets as the newest pane. The oldest leaves if the window is full.
 
         A basket is a list of items, or a mapping of item to amount. `baskets` may also be a frame,
-        which the last five arguments describe. `span` is the pane's start and end, for queries
-        with `since` or `until`.
+        which the last five arguments describe. `span` is the pane's start and end, as times
+        or milliseconds since the epoch, for queries with `since` or `until`.
 
         Raises ValueError, and changes nothing, if any of the baskets is not valid.
         """
-        times = [*self._snapshot.times, span and (milliseconds(span[0]), milliseconds(span[1]))]
+        span = span and (milliseconds(span[0]), milliseconds(span[1]))
+        if span and not span[0] <= span[1]:
+            raise ValueError("span is the pane's start and then its end")
+        times = [*self._snapshot.times, span]
         description = basket_column, item_column, amount_column, layout, item_separator
         if is_table(baskets) or any(argument is not None for argument in description):
             from miner.frames.inputs import table_lines  # loads Polars

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-SHARED_WITH_CONSUMER = re.compile(r"miner($|\.(jit|frames|limits)\b)")
+SHARED_WITH_CONSUMER = re.compile(r"miner($|\.(jit|frames|limits|times)\b)")
 
 
 def imports_of(package):

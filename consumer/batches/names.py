@@ -21,12 +21,10 @@ class Names:
     def __len__(self) -> int:
         return self._vocabulary.size
 
-    @property
-    def nbytes(self) -> int:
-        return self._vocabulary.nbytes
-
     def numbers(self, names: Texts) -> Array:
-        packed = names.joined(_NAME_END).translate(_TO_PACKED)
+        packed = names.joined(b"\t")
+        if np.count_nonzero(np.frombuffer(packed, np.uint8) == ord("\t")) > len(names):
+            packed = names.joined(_NAME_END).translate(_TO_PACKED)
         return self._vocabulary.admit(packed, len(names)).astype(np.int64)
 
     def texts(self, numbers: Array) -> Texts:

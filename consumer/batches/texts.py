@@ -42,7 +42,7 @@ class Texts:
     def concat(cls, columns: Sequence["Texts"]) -> Self:
         """The result has a buffer of its own, with no byte to spare."""
         lengths = np.concatenate([column.lengths for column in columns])
-        return cls.end_to_end(b"".join([column.joined() for column in columns]), lengths)
+        return cls.end_to_end(np.concatenate([column.written() for column in columns]), lengths)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -55,10 +55,6 @@ class Texts:
         lengths: Array = self.ends - self.starts
         return lengths
 
-    @property
-    def nbytes(self) -> int:
-        return self.data.nbytes + self.starts.nbytes + self.ends.nbytes
-
     def item(self, place: int) -> bytes:
         return self.data[self.starts[place] : self.ends[place]].tobytes()
 
@@ -70,13 +66,16 @@ class Texts:
         return list(map(bytes.decode, self.tolist()))
 
     def joined(self, end: bytes = b"") -> bytes:
+        return self.written(end).tobytes()
+
+    def written(self, end: bytes = b"") -> Array:
         """The texts in a row, each followed by `end`: one byte or none."""
         out = np.empty(self.lengths.sum() + len(self) + TEXT_LANES, np.uint8)
         # One signature for the kernel, whether or not the buffer is writable or the slice strided.
         data = self.data.view()
         data.flags.writeable = False
         starts, ends = np.ascontiguousarray(self.starts), np.ascontiguousarray(self.ends)
-        return out[: _write(data, starts, ends, ord(end or b" "), len(end), out)].tobytes()
+        return out[: _write(data, starts, ends, ord(end or b" "), len(end), out)]
 
     def lines(self) -> bytes:
         """Each text, followed by a newline."""

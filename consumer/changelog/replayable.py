@@ -1,4 +1,4 @@
-"""Whether the input still holds all that the stored window was made from."""
+"""Whether a worker would read again, after a reset, all that the stored window was made from."""
 
 from collections.abc import Mapping
 from contextlib import closing, suppress
@@ -13,6 +13,7 @@ from consumer.grid import PaneGrid
 from consumer.kafka.admin import Topic
 from consumer.kafka.clients import Clients
 from consumer.kafka.scan import SCANNING, earliest_offsets, offsets_at
+from consumer.kafka.start import start_offsets
 from consumer.kafka.topic_ids import ids_differ
 from consumer.settings import Settings, WindowSettings
 
@@ -25,7 +26,10 @@ def can_be_read_again(clients: Clients, settings: Settings, topic: Topic, shards
         closing(clients.reader(**SCANNING)) as reader,
         ChangelogReader(clients, settings.changelog_topic) as changelog,
     ):
-        earliest = earliest_offsets(reader, settings.topics.input, range(topic.partitions))
+        if settings.input.start == "window":  # it goes back as far as a window needs
+            earliest = earliest_offsets(reader, settings.topics.input, range(topic.partitions))
+        else:
+            earliest = start_offsets(clients, settings, range(topic.partitions))
         for shard in range(shards):  # one at a time: together they may not fit in memory
             with suppress(Damaged, Newer):
                 store = Store.restore(*changelog.read_live([shard], fenced=False)[shard])

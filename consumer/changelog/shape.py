@@ -10,7 +10,7 @@ from consumer.kafka.admin import Topic
 from consumer.kafka.topic_ids import ids_differ
 from consumer.settings import Settings
 
-WAY_OUT = "`panemine reset` forgets the stored window, and reads the input again from its start"
+WAY_OUT = "`panemine reset` forgets the stored window, and starts as a new worker would"
 PARTITIONS = "input partitions"
 # Open baskets and stored ids depend on these, so `window.keep` doesn't cover them.
 STRUCTURAL = {"input.basket_id", "input.basket_gap_seconds", "input.id"}

@@ -7,7 +7,7 @@ records follow the window's size.
 
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from consumer.changelog import frames, journal, manifest, version_1
 from consumer.changelog.frames import Damaged, Record, Stored
@@ -70,19 +70,23 @@ class Store:
         return ROW_BYTES * len(self._rows) + TEXT_COPIES * self._text_bytes + self._trees.nbytes
 
     def stage(self, edits: Iterable[Edit]) -> None:
-        for name, row, appends in edits:
-            old = self._rows.get(name)
-            if row is None and old is None:
+        for name, new, appends in edits:
+            old, row = self._rows.get(name), cast(Any, new)
+            if not (fields := getattr(row or old, "_fields", ())):
                 continue
-            old_text = getattr(old, "text", b"")
+            old_text = old.text if old and "text" in fields else b""
             logged = self._changed.setdefault(name, None if old is None else len(old_text))
-            if logged and not appends:
-                self._changed[name] = 0
-            self._text_bytes += len(getattr(row, "text", b"")) - (0 if appends else len(old_text))
-            if BasketLines in (type(row), type(old)):
+            if "text" in fields:
+                if logged and not appends:
+                    self._changed[name] = 0
+                self._text_bytes += len(row.text if row else b"") - (
+                    0 if appends else len(old_text)
+                )
+            elif "lines" in fields:
                 self._text_bytes += _lines_bytes(row) - _lines_bytes(old)
-            self._trees.refer(getattr(row, "trees", ()))
-            self._trees.release(getattr(old, "trees", ()))
+            if "trees" in fields:
+                self._trees.refer(row.trees if row else ())
+                self._trees.release(old.trees if old else ())
             if row is not None:
                 self._rows[name] = _appended(old_text, row) if appends else row
                 continue

@@ -141,7 +141,8 @@ class Client:
         return result
 
     def _wait(self, request: Request, sent: Sent, seconds: float | None) -> None:
-        limit = seconds or SLACK_SECONDS + (request.query.timeout_seconds if request.query else 0)
+        query = request.query and self.settings.limits.applied_to(request.query)
+        limit = seconds or SLACK_SECONDS + (query.timeout_seconds if query else 0)
         deadline = time.monotonic() + limit
         step = seconds or NO_WORKER_SECONDS
         while wait([sent.reply], min(step, deadline - time.monotonic())).not_done:

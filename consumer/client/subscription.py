@@ -11,7 +11,8 @@ from confluent_kafka import OFFSET_BEGINNING, KafkaException, Message, TopicPart
 from consumer.client.result import Part, PublishedResult
 from consumer.kafka.clients import Clients
 from consumer.kafka.errors import explain
-from consumer.kafka.lookup import ends_of, never_ran, partitions_of
+from consumer.kafka.lookup import never_ran, partitions_of
+from consumer.kafka.scan import earliest_offsets, end_offsets
 from consumer.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -72,10 +73,8 @@ class Subscription:
             on_failure.callback(self.close)
             if not (partitions := partitions_of(clients, self._reader, topic)):
                 raise never_ran(settings, topic)
-            self.starts = {
-                partition: ends_of(self._reader, topic, partition)[0 if from_beginning else 1]
-                for partition in partitions
-            }
+            find = earliest_offsets if from_beginning else end_offsets
+            self.starts = find(self._reader, topic, partitions)
             """The first offset that it reads of each partition."""
             self._reader.assign([TopicPartition(topic, *start) for start in self.starts.items()])
             on_failure.pop_all()

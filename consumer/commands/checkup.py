@@ -22,10 +22,11 @@ from consumer.errors import Failure
 from consumer.files.weights import read_weight
 from consumer.kafka.admin import KafkaAdmin
 from consumer.kafka.clients import Clients
+from consumer.kafka.headers import headers_of
 from consumer.kafka.lookup import partitions_of
 from consumer.kafka.partitioners import fitting_partitioners, partition_of
 from consumer.kafka.scan import newest_messages, newest_values
-from consumer.kafka.topics import no_input_topic
+from consumer.kafka.topics import compacted_topics, compaction_problem, no_input_topic
 from consumer.settings import Settings
 from consumer.wording import counted, pattern_text
 
@@ -65,8 +66,11 @@ class Checkup:
                 self._say("FAIL", str(no_input_topic(settings)))
             else:
                 self._say("ok", f"topic {topic}: not there yet, and the worker will create it")
-        if self._partitions[settings.changelog_topic]:
-            self._changelog()
+        admin = KafkaAdmin(self._clients)
+        for topic in filter(self._partitions.get, compacted_topics(settings)):
+            self._compaction(admin, topic)
+        if self._partitions[settings.changelog_topic] and self._partitions[settings.topics.input]:
+            self._stored_fit(admin)
         return self._partitions[settings.topics.input]
 
     def records(self, partitions: list[int], shown: int) -> Counter[str]:
@@ -77,9 +81,8 @@ class Checkup:
             self._say("note", f"records: {self._settings.topics.input} holds none yet")
             return Counter()
         batch = self._decoder.decode_messages(messages)
-        sample = self._decoder.sample(
-            [m.value() for m in messages], [m.headers() for m in messages]
-        )
+        values, headers = [each.value() for each in messages], list(map(headers_of, messages))
+        sample = self._decoder.sample(values, headers)
         self._partitioner(batch, len(partitions))
         self._summary(batch, sample)
         # The newest, and one that failed even if it is older.
@@ -113,19 +116,19 @@ class Checkup:
         nothing_fits = lacking and len(lacking) == len(items) and known
         self._say("FAIL" if nothing_fits else "note" if lacking else "ok", text)
 
-    def _changelog(self) -> None:
-        topic, admin = self._settings.changelog_topic, KafkaAdmin(self._clients)
+    def _compaction(self, admin: KafkaAdmin, topic: str) -> None:
         try:
-            if (policy := admin.config(topic)["cleanup.policy"]) != "compact":
-                self._say("FAIL", f"topic {topic}: cleanup.policy is {policy}, and must be compact")
+            if problem := compaction_problem(self._settings, topic, admin.config(topic)):
+                self._say("FAIL", problem)
         except Failure as failure:
             self._say("note", str(failure))
-        if self._partitions[self._settings.topics.input]:
-            try:
-                require_stored_fit(self._clients, admin, self._settings)
-                self._say("ok", "what is stored fits these settings")
-            except Failure as failure:
-                self._say("FAIL", str(failure))
+
+    def _stored_fit(self, admin: KafkaAdmin) -> None:
+        try:
+            require_stored_fit(self._clients, admin, self._settings)
+            self._say("ok", "what is stored fits these settings")
+        except Failure as failure:
+            self._say("FAIL", str(failure))
 
     def _newest(self, partitions: list[int], shown: int) -> Sequence[Message]:
         topic = self._settings.topics.input

@@ -30,7 +30,7 @@ NOT_REWRITTEN = "a deletion can be sent only as it stands, with no option that o
 
 class Messages(NamedTuple):
     values: Sequence[bytes]
-    keys: Sequence[str] | None
+    keys: Sequence[str | None] | None
     times: Sequence[int] | None
 
 
@@ -136,7 +136,8 @@ def _messages(
 
 def _keys(
     source: "BasketFiles", batch: "Batch", settings: InputSettings, key: str | None
-) -> list[str] | None:
+) -> Sequence[str | None] | None:
+    """By default a basket's id, so that its records stay in order on one partition."""
     keys = batch.keys
     if keys is not None:
         _refuse(
@@ -148,9 +149,12 @@ def _keys(
                 f"the message key is input.{setting}: give its path with --key-column"
             )
         keys = batch.ids if setting == "id" else batch.basket_ids
-    if keys is None:
-        return None if key is None else [key] * len(batch)
-    return keys.decoded()
+    if keys is not None:
+        return keys.decoded()
+    if key is not None:
+        return [key] * len(batch)
+    ids = batch.basket_ids if settings.basket_id else batch.ids if settings.id else None
+    return None if ids is None else [id or None for id in ids.decoded()]
 
 
 def _refuse(source: "BasketFiles", batch: "Batch", faulty: "Array", cause: str) -> None:

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,6 +30,7 @@ from consumer.settings.loading import load_part
 from consumer.settings.section import Section
 from consumer.wording import counted
 from miner import Query, Weights
+from miner.times import Moment
 
 if TYPE_CHECKING:
     from consumer.batches.batch import Batch
@@ -55,7 +55,7 @@ class WindowOptions(Section):
     """Baskets in a pane."""
     pane_seconds: float | None = None
     """The length of a pane, by the file's time column."""
-    pane_origin: datetime | None = None
+    pane_origin: Moment | None = None
     """A moment at which a time pane starts, such as a Monday's midnight. Default: the epoch."""
     grace_seconds: float | None = None
     """How long a time pane waits for rows that are out of order. Default: 10."""
@@ -101,7 +101,10 @@ class Dataset:
         """None if the files are one window."""
         self.paths = expanded(data, terminal.note)
         self.weights = _weights(settings.weights, options) if weighted else None
-        self.catalog = read_catalog(options.catalog.laid_over(settings.catalog), "--catalog-")
+        catalog = options.catalog.laid_over(settings.catalog)
+        self.catalog = read_catalog(catalog, "--catalog-")
+        self.lookups = [options.weights.laid_over(settings.weights).file, catalog.file]
+        """The files of the weights and the catalog, where there are any."""
         self.has_amounts = False
         """Known once `views` has opened the files."""
 

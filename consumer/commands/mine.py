@@ -30,8 +30,7 @@ def mine(
     dataset = Dataset(data, options, weighted=query.kind == "weighted")
     _check(query, options, dataset)
     if output:
-        lookups = filter(None, [options.weights.weights, options.catalog.catalog])
-        check_output(output, [*dataset.paths, *lookups])
+        check_output(output, [*dataset.paths, *dataset.lookups])
     prints_windows = bool(dataset.window) and (json or not output)
 
     results = []

@@ -50,7 +50,7 @@ def request(
     what_if = read_weights(weights.laid_over(WeightsFile()), "--weights-")
     what_if |= dict(map(_item_and_weight, weight))
     if output:
-        check_output(output)
+        check_output(output, [weights.weights, settings.weights.file, settings.catalog.file])
     fields = {"id": id or new_id(), "key": key, "query": query, "weights": what_if or None}
     try:
         asked = parse_request(fields, settings)

@@ -18,7 +18,7 @@ CONNECT_SECONDS = 5.0
 def reset(*, config: Config = None, yes: Annotated[bool, Parameter(alias="-y")] = False) -> None:
     """Forget the stored window. Stop the workers first. Old requests are not answered again.
 
-    It warns if the input no longer holds that window.
+    It warns if the next worker would not read that window again.
 
     Args:
         yes: Don't ask first.
@@ -38,8 +38,8 @@ def reset(*, config: Config = None, yes: Annotated[bool, Parameter(alias="-y")] 
     topic = require_input(admin, settings)
     if not can_be_read_again(clients, settings, topic, changelog.partitions):
         terminal.note(
-            f"warning: {settings.topics.input} no longer reaches back to the start of the stored "
-            "window. The baskets that it lacks will not come back."
+            f"warning: from input.start on, {settings.topics.input} doesn't reach back to the "
+            "start of the stored window. The baskets that it lacks will not come back."
         )
     if not yes:
         _confirm(f"Forget the stored window of {settings.name}? This can't be undone.")

@@ -1,7 +1,7 @@
 """Messages in, a `Batch` out."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -17,7 +17,9 @@ from consumer.decoding.formats.choosing import format_for
 from consumer.decoding.keys import Keys
 from consumer.decoding.records import RecordReader
 from consumer.decoding.splitting import Records, Splitter
+from consumer.kafka.headers import headers_of
 from consumer.settings.input import FROM_KEY, InputSettings
+from miner.jit.compiling import Array
 
 log = logging.getLogger(__name__)
 
@@ -65,9 +67,17 @@ class Decoder:
         self._reader.read(records.document, records.roots)
         Texts.concat([records.document.strings(records.roots)])
 
-    def decode(self, values: Sequence[bytes | None]) -> Batch:
-        """Each record's offset is the place of its value. Nothing is read from keys."""
+    def decode(
+        self,
+        values: Sequence[bytes | None],
+        tally: Callable[[Array], None] = lambda outcomes: None,
+    ) -> Batch:
+        """Each record's offset is the place of its value. Nothing is read from keys.
+
+        `tally` is shown the outcomes before skipped records with ids become deletions.
+        """
         batch = self._decode(values, None)
+        tally(batch.outcomes)
         self._remove_what_is_skipped(batch)
         return batch
 
@@ -76,10 +86,12 @@ class Decoder:
         if not messages:
             return self.decode([])
         size, message = len(messages), type(messages[0])
-        batch = self._decode(list(map(message.value, messages)), self._headers(messages))
-        origins = batch.offsets
-        batch.offsets = np.fromiter(map(message.offset, messages), np.int64, size)[origins]
-        batch.partitions = np.fromiter(map(message.partition, messages), np.int64, size)[origins]
+        headers = list(map(headers_of, messages)) if self._format.reads_headers else None
+        batch = self._decode(list(map(message.value, messages)), headers)
+        origins = batch.offsets if len(batch) > size else slice(None)
+        partitions = np.fromiter(map(message.partition, messages), np.int64, size)
+        batch.partitions = partitions[origins]
+        batch.offsets = _offsets(messages, partitions)[origins]
         batch.messages = np.fromiter(messages, object, size)[origins]
         if not self._settings.has_own_time:
             stamps = map(itemgetter(1), map(message.timestamp, messages))
@@ -92,11 +104,6 @@ class Decoder:
     def sample(self, values: Sequence[bytes | None], headers: Headers = None) -> Sample:
         """What these values hold, and how the settings fit them. For showing, not for speed."""
         return self._advisor.sample(records for _, records in self._records(values, headers))
-
-    def _headers(self, messages: Sequence[Any]) -> Headers:
-        return (
-            list(map(type(messages[0]).headers, messages)) if self._format.reads_headers else None
-        )
 
     def _decode(self, values: Sequence[bytes | None], headers: Headers) -> Batch:
         batch = Batch.concat([self._read(*run) for run in self._records(values, headers)])
@@ -176,3 +183,11 @@ class Decoder:
             log.warning("%s: %s", self._topic, sample.merging)
             self._watching = False
         self._look_at = max(4 * self._seen, SAMPLE_MESSAGES)
+
+
+def _offsets(messages: Sequence[Any], partitions: Array) -> Array:
+    """A partition's offsets only rise, so the two ends of a run can show that it has no gap."""
+    first, last = messages[0].offset(), messages[-1].offset()
+    if last - first == len(messages) - 1 and (partitions == partitions[0]).all():
+        return np.arange(first, last + 1)
+    return np.fromiter(map(type(messages[0]).offset, messages), np.int64, len(messages))

@@ -6,7 +6,7 @@ import numpy as np
 
 from consumer.batches.batch import Batch
 from consumer.batches.outcomes import Outcome
-from consumer.batches.texts import Texts
+from consumer.batches.texts import Selection, Texts
 from consumer.decoding.buffers import measured
 from consumer.messages import MAX_KEY_BYTES
 from miner.jit.compiling import Array
@@ -17,7 +17,7 @@ TOO_LONG = f"the key is longer than {MAX_KEY_BYTES:,} bytes"
 class Keys:
     """The keys of some messages. `origins` has the place of each record's message."""
 
-    def __init__(self, keys: Sequence[bytes | None], origins: Array) -> None:
+    def __init__(self, keys: Sequence[bytes | None], origins: Selection) -> None:
         self._keys, self._lengths, _ = measured(keys)
         self._joined, self._origins = b"".join(self._keys), origins
 

@@ -6,10 +6,10 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from consumer.clock import EPOCH, MILLISECOND
 from consumer.settings.input import TimeUnit
+from miner.times import EPOCH, MILLISECOND
 
-LATEST_MS = (datetime.max.replace(tzinfo=UTC) - EPOCH) // MILLISECOND
+LATEST_READABLE_MS = (datetime.max.replace(tzinfo=UTC) - EPOCH) // MILLISECOND
 UNITS_IN_A_SECOND: dict[TimeUnit, int] = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 EPOCH_NUMBER = re.compile(r"[0-9]{1,30}(\.[0-9]{1,30})?")
 
@@ -45,7 +45,7 @@ class TimeReader:
             raise ValueError(
                 f"the time is {'missing' if value is None else 'not text or a number'}"
             )
-        if not 0 <= milliseconds <= LATEST_MS:
+        if not 0 <= milliseconds <= LATEST_READABLE_MS:
             hint = f": check {self._options}unit" if self._units_in_a_second else ""
             raise ValueError(f"the time {value!s:.40} is outside the years 1970 to 9999{hint}")
         return milliseconds

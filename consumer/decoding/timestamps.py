@@ -4,7 +4,7 @@ import numpy as np
 
 from consumer.batches.batch import NO_TIME
 from consumer.decoding.strings import SPACE, ZERO
-from consumer.decoding.times import LATEST_MS
+from consumer.decoding.times import LATEST_READABLE_MS
 from consumer.decoding.tokens import (
     COLON,
     DECIMAL,
@@ -38,7 +38,7 @@ def read_times(
             time = _from_iso(text, token.start, token.end, is_utc)
         elif decimals >= 0 and (TEXT <= token.kind <= DECIMAL or token.kind == FLOAT):
             time = _from_number(text, token.start, token.end, decimals)
-        times[place] = time if 0 <= time <= LATEST_MS else NO_TIME
+        times[place] = time if 0 <= time <= LATEST_READABLE_MS else NO_TIME
 
 
 @inlined

@@ -38,13 +38,13 @@ class _Head(msgspec.Struct):
     notes: list[str] | None = None
 
 
-def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
+def check_output(path: Path, inputs: Sequence[Path | None] = ()) -> None:
     """Refuse, before any work is done, a name that can't or mustn't be written."""
     if path.suffix.lower() not in SUFFIXES:
         raise BadSettings(f"--output takes its format from the name: {', '.join(SUFFIXES)}")
     if not path.parent.is_dir():
         raise BadSettings(f"can't write {path}: there is no folder {path.parent}")
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+    if path.exists() and any(each and each.exists() and path.samefile(each) for each in inputs):
         raise BadSettings(f"--output would overwrite {path}, which is being read")
 
 

@@ -1,10 +1,9 @@
 """A refused record, as it goes to the dead-letter topic."""
 
-from contextlib import suppress
-
 from confluent_kafka import Message
 
-from consumer.kafka.transactions import Headers, Outgoing
+from consumer.kafka.headers import Headers, headers_of
+from consumer.kafka.transactions import Outgoing
 from consumer.telemetry.logs import printable
 
 DETAIL_CHARACTERS = 500
@@ -27,9 +26,7 @@ def dead_letter(
         ("panemine.offset", str(source.offset())),
         ("panemine.timestamp", str(source.timestamp()[1])),
     ]
-    headers = ours
-    with suppress(UnicodeError, SystemError):  # the client can't give a name that isn't UTF-8
-        headers = [*(source.headers() or ()), *ours]
+    headers = [*(headers_of(source) or ()), *ours]
     size = len(value or b"") + len(source.key() or b"")
     size += sum(len(name.encode()) + len(text or "") + HEADER_FRAME_BYTES for name, text in headers)
     if size + 3 * DETAIL_CHARACTERS > room:  # a character may take four bytes

@@ -1,6 +1,6 @@
 """Looking topics up with no admin client, for programs that are not the worker."""
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 
 from consumer.errors import Failure
 from consumer.kafka.clients import Clients
@@ -34,8 +34,3 @@ def never_ran(settings: Settings, topic: str) -> NeverRan:
         f"the topic {topic} doesn't exist, so no worker named {settings.name} has run here: "
         "start one with `panemine worker`"
     )
-
-
-def ends_of(reader: Consumer, topic: str, partition: int) -> tuple[int, int]:
-    with explained(f"read the offsets of {topic}"):
-        return reader.get_watermark_offsets(TopicPartition(topic, partition), TIMEOUT_SECONDS)

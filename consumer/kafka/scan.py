@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 
 from confluent_kafka import (
@@ -84,7 +84,11 @@ def scan(
 
 
 def newest_messages(
-    clients: Clients, topic: str, partitions: Iterable[int], most: int | None = None
+    clients: Clients,
+    topic: str,
+    partitions: Iterable[int],
+    most: int | None = None,
+    cancel: threading.Event | None = None,
 ) -> Iterator[Message]:
     """The committed messages in each partition's last `most` offsets, or all, as of now."""
     with closing(clients.reader(**SCANNING)) as reader:
@@ -93,7 +97,19 @@ def newest_messages(
             partition: range(max(start, ends[partition] - most) if most else start, ends[partition])
             for partition, start in earliest_offsets(reader, topic, ends).items()
         }
-        yield from scan(reader, topic, spans)
+        yield from scan(reader, topic, spans, cancel)
+
+
+def undecided_keys(clients: Clients, topic: str, partitions: Collection[int]) -> set[bytes]:
+    """The keys that `newest_messages` can't reach, since they lie behind an open transaction."""
+    with (
+        closing(clients.reader()) as committed,
+        closing(clients.reader(**SCANNING, **UNCOMMITTED)) as reader,
+    ):
+        starts = end_offsets(committed, topic, partitions)
+        ends = end_offsets(reader, topic, partitions)
+        spans = {partition: range(starts[partition], ends[partition]) for partition in ends}
+        return {message.key() or b"" for message in scan(reader, topic, spans)}
 
 
 def newest_values(messages: Iterable[Message]) -> dict[bytes, bytes]:

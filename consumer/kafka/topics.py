@@ -65,13 +65,13 @@ def prepare_topics(admin: Admin, settings: Settings, shards: int) -> MessageLimi
     With `parallel`, also add the partitions that more shards need.
     """
     if settings.weights.topic:
-        _ensure_compacted(admin, settings.weights.topic, 1, COMPACTED, "weights")
+        _ensure_compacted(admin, settings, settings.weights.topic, 1, COMPACTED)
     _ensure(admin, settings.control_topic, 1, {})
     outputs = [_ensure(admin, settings.output_topic, 1, {})]
-    outputs += [_ensure_compacted(admin, t, 1, COMPACTED, "rows") for t in settings.table_topics]
+    outputs += [_ensure_compacted(admin, settings, t, 1, COMPACTED) for t in settings.table_topics]
     # A compressed input record can be larger than its own topic's limit.
     dead_letters = _ensure(admin, settings.dead_letter_topic, 1, LARGE)
-    stores = [_ensure_compacted(admin, settings.changelog_topic, shards, CHANGELOG, "the window")]
+    stores = [_ensure_compacted(admin, settings, settings.changelog_topic, shards, CHANGELOG)]
     if settings.panes_topic:
         stores.append(_ensure(admin, settings.panes_topic, shards - 1, PANES))
         _grow(admin, settings.panes_topic, shards - 1)
@@ -80,6 +80,22 @@ def prepare_topics(admin: Admin, settings: Settings, shards: int) -> MessageLimi
         output=min(MESSAGE_BYTES, *map(_message_limit, outputs)),
         changelog=min(MESSAGE_BYTES, *map(_message_limit, stores)),
         dead_letters=min(8 * LARGE_MESSAGE_BYTES, _message_limit(dead_letters)),
+    )
+
+
+def compacted_topics(settings: Settings) -> dict[str, str]:
+    """Those that must be, each with what it holds."""
+    weights = {settings.weights.topic: "weights"} if settings.weights.topic else {}
+    tables = dict.fromkeys(settings.table_topics, "rows")
+    return {settings.changelog_topic: "the window"} | weights | tables
+
+
+def compaction_problem(settings: Settings, topic: str, config: Mapping[str, str]) -> str | None:
+    if (policy := config["cleanup.policy"]) == "compact":
+        return None
+    return (
+        f"the topic {topic} has cleanup.policy={policy}, so retention would delete "
+        f"{compacted_topics(settings)[topic]}: it must be compacted only (cleanup.policy=compact)"
     )
 
 
@@ -132,12 +148,9 @@ def _wait_for(admin: Admin, topic: str, partitions: int) -> Topic:
 
 
 def _ensure_compacted(
-    admin: Admin, topic: str, partitions: int, config: Mapping[str, str], content: str
+    admin: Admin, settings: Settings, topic: str, partitions: int, config: Mapping[str, str]
 ) -> Mapping[str, str]:
     actual = _ensure(admin, topic, partitions, config)
-    if (policy := actual["cleanup.policy"]) != "compact":
-        raise Failure(
-            f"the topic {topic} has cleanup.policy={policy}, so retention would delete {content}: "
-            "it must be compacted only (cleanup.policy=compact)"
-        )
+    if problem := compaction_problem(settings, topic, actual):
+        raise Failure(problem)
     return actual

@@ -19,6 +19,7 @@ from consumer.errors import Outage
 from consumer.kafka.admin import Place
 from consumer.kafka.clients import LARGEST_MESSAGE_BYTES, Clients
 from consumer.kafka.errors import explained
+from consumer.kafka.headers import Headers
 from consumer.kafka.markers import Markers, Receipts
 from consumer.settings import Settings
 from miner import Cancelled
@@ -31,8 +32,6 @@ DEFAULT_TRANSACTION_MS = 60_000
 REBALANCE_TRIES = 15
 REBALANCING = {KafkaError.ILLEGAL_GENERATION, KafkaError.REBALANCE_IN_PROGRESS}
 PLACEHOLDER_KEY = b"placeholder"
-
-Headers = list[tuple[str, str | bytes | None]]
 
 
 class Outgoing(NamedTuple):
@@ -79,7 +78,7 @@ class Transactions:
     def fence(self, shards: Collection[int]) -> None:
         """Shut out the id's last holder, and end its open transaction. Restore these after it."""
         with explained("start transactions"):
-            self._patiently(self._producer.init_transactions, self._transaction_seconds)
+            self._until_done(self._producer.init_transactions, self._transaction_seconds)
         if not (left_open := self._left_open(shards)):
             return
         # What a commit left open on the other topics stays so, for the next commit to finish.
@@ -130,7 +129,7 @@ class Transactions:
         self._is_open = True
 
     def _end(self, call: Callable[..., None]) -> None:
-        self._patiently(call, self._transaction_seconds)
+        self._until_done(call, self._transaction_seconds)
         self._is_open = False
 
     def _begin_with(self, offsets: list[TopicPartition]) -> None:
@@ -138,7 +137,7 @@ class Transactions:
         self._begin()
         for tries_left in reversed(range(REBALANCE_TRIES if offsets else 0)):
             try:
-                self._patiently(self._send_offsets, STEP_SECONDS, offsets, self._metadata())
+                self._until_done(self._send_offsets, STEP_SECONDS, offsets, self._metadata())
                 return
             except KafkaException as failure:
                 if not tries_left or failure.args[0].code() not in REBALANCING:
@@ -255,7 +254,7 @@ class Transactions:
                     self._producer.poll(0.05)
         return receipts
 
-    def _patiently(self, call: Callable[..., None], seconds: float, *arguments: Any) -> None:
+    def _until_done(self, call: Callable[..., None], seconds: float, *arguments: Any) -> None:
         deadline = time.monotonic() + seconds
         while True:
             try:

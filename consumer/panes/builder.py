@@ -10,7 +10,7 @@ import numpy as np
 from consumer.batches.batch import NO_TIME, Batch, run_bounds
 from consumer.changelog.rows import Key, OpenPane, Rows, WindowBounds
 from consumer.panes.count_panes import CountPanes
-from consumer.panes.events import Aged, BuildTree, Checkpoint, Expired, Pending, Progress
+from consumer.panes.events import Aged, BuildTrees, Checkpoint, Expired, Pending, Progress
 from consumer.panes.expiry import KeyExpiry
 from consumer.panes.keyed import Keyed, KeyedBuffer, OneKey
 from consumer.panes.line_ids import LineLedger
@@ -21,7 +21,7 @@ from consumer.panes.sessions import Sessionizer
 from consumer.panes.stage import Stage
 from consumer.panes.time_panes import TimePanes
 from consumer.panes.watermark import NEVER, WatermarkMerger
-from miner import PaneTree
+from miner import trees_from_lines
 
 MOST_DEAD_LETTERS = 20_000
 MOST_SLIDES = 10_000  # in a checkpoint: each may make a result due, which holds memory until mined
@@ -35,9 +35,9 @@ class PaneBuilder:
     """
 
     def __init__(
-        self, rules: PaneRules, rows: Rows, build_tree: BuildTree = PaneTree.from_lines
+        self, rules: PaneRules, rows: Rows, build_trees: BuildTrees = trees_from_lines
     ) -> None:
-        self._rules, self._progress = rules, Progress(build_tree)
+        self._rules, self._progress = rules, Progress(build_trees)
         self._offsets: dict[int, int] = {}
         self._slides, self._aged_pane, self._is_behind = 0, NO_TIME, False
         self._merger = self._new_merger(rows)
@@ -187,7 +187,7 @@ class PaneBuilder:
         for part in (*self._stages, self._replacer, self._panes, self._merger):
             if part is not None:
                 part.checkpoint()
-        checkpoint, self._progress.checkpoint = self._progress.checkpoint, Checkpoint()
+        checkpoint = self._progress.take()
         checkpoint.positions, self._slides = self.positions, 0
         return checkpoint
 

@@ -70,16 +70,18 @@ class CountPanes(OpenPanes):
         runs = zip(
             lines_between(batch.baskets, bounds), *(c.tolist() for c in columns), strict=True
         )
+        full = []
         for lines, owner, baskets, total, partition, first, end, oldest, newest in runs:
             if (pane := self._open.get(key := keys[owner])) is None:
                 pane = self._open[key] = FillingPane()
-            pane.add(lines, baskets, self._progress.build_tree)
+            pane.add(lines, baskets, self._progress.build_trees)
             pane.oldest, pane.newest = min(pane.oldest, oldest), max(pane.newest, newest)
             known = pane.ranges.get(partition)
             pane.ranges[partition] = partition, known[1] if known else first, end
             self._positions[partition], self._taken[key] = end, total
             if total % self._size == 0:
-                self._seal(key)
+                full.append(self._close(key))
+        self._seal(full)
         self._touched.update(keys)
         self._progress.checkpoint.baskets += len(batch)
 
@@ -89,11 +91,10 @@ class CountPanes(OpenPanes):
         return first, self._size - taken, np.full(len(times), pane)
 
     def seal_unfilled(self) -> None:
-        for key in list(self._open):
-            self._seal(key)
+        self._seal([self._close(key) for key in list(self._open)])
 
     def compact(self) -> None:
-        build = self._progress.build_tree
+        build = self._progress.build_trees
         compacted = [key for key, pane in self._open.items() if pane.compact(build)]
         self._touched.update(compacted)
 
@@ -103,7 +104,7 @@ class CountPanes(OpenPanes):
         pending = {}
         for key in self._touched:
             if pane := self._open.get(key):
-                text, appends = pane.log(self._progress.build_tree)
+                text, appends = pane.log(self._progress.build_trees)
                 number, taken = divmod(self._taken[key], self._size)
                 span = pane.oldest, pane.newest, list(pane.ranges.values())
                 row = OpenPane(key, number, taken, *span, text, pane.trees)
@@ -127,18 +128,23 @@ class CountPanes(OpenPanes):
 
     def _hand_over_corrections(self, key: Key) -> None:
         for number, buffer in self._corrections.pop(key).items():
-            self._progress.tell(Filled(key, number, *buffer.finish(self._progress.build_tree)))
+            self._progress.tell(Filled(key, number, *buffer.finish(self._progress.build_trees)))
 
-    def _seal(self, key: Key) -> None:
-        if key in self._corrections:
-            self._hand_over_corrections(key)
-        pane, number = self._open.pop(key), (self._taken[key] - 1) // self._size
-        ranges = list(pane.ranges.values())
-        if len(ranges) < len(self._positions):
-            silent = self._positions.keys() - pane.ranges.keys()
-            ranges += [(at, self._positions[at], self._positions[at]) for at in silent]
-        trees = without(*pane.finish(self._progress.build_tree))
-        sealed = SealedPane(key, number, pane.oldest, pane.newest, ranges, trees)
-        self._progress.tell(Sealed(sealed))
-        if pane.logged is not None:
-            self._progress.store(delete(OpenPane, key, number))
+    def _close(self, key: Key) -> tuple[Key, int, FillingPane]:
+        """Take the key's pane out, with its number and a range for every partition."""
+        pane = self._open.pop(key)
+        for at, position in self._positions.items():
+            if at not in pane.ranges:
+                pane.ranges[at] = at, position, position
+        return key, (self._taken[key] - 1) // self._size, pane
+
+    def _seal(self, closed: list[tuple[Key, int, FillingPane]]) -> None:
+        BasketBuffer.finish_many((pane for _, _, pane in closed), self._progress)
+        for key, number, pane in closed:
+            if key in self._corrections:
+                self._hand_over_corrections(key)
+            trees = without(*pane.finish(self._progress.build_trees))
+            span = pane.oldest, pane.newest, list(pane.ranges.values())
+            self._progress.tell(Sealed(SealedPane(key, number, *span, trees)))
+            if pane.logged is not None:
+                self._progress.store(delete(OpenPane, key, number))

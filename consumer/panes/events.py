@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,9 +12,10 @@ from consumer.batches.batch import Batch
 from consumer.batches.outcomes import Outcome
 from consumer.changelog.rows import Edit, Key, SealedPane
 from miner import PaneTree
+from miner.jit import threads
 
-BuildTree = Callable[[bytes | bytearray], PaneTree]
-"""Builds the tree of packed baskets, a line each."""
+BuildTrees = Callable[[Sequence[bytes | bytearray]], list[PaneTree]]
+"""Builds a tree from each text of packed baskets, a line each."""
 
 
 class Sealed(NamedTuple):
@@ -83,9 +85,22 @@ class Checkpoint:
 class Progress:
     """The checkpoint under way, which all of a shard's stages write to."""
 
-    def __init__(self, build_tree: BuildTree) -> None:
-        self.build_tree = build_tree
+    def __init__(self, build_trees: BuildTrees) -> None:
+        self.build_trees = build_trees
         self.checkpoint = Checkpoint()
+        self._building: tuple[Future[list[PaneTree]], list[list[PaneTree]]] | None = None
+
+    def build_meanwhile(self, texts: Sequence[bytearray]) -> list[list[PaneTree]]:
+        """Build on another thread. Gives a list for each text, which has its tree by `take`."""
+        self._await_trees()
+        self._building = threads.start(self.build_trees, texts), [[] for _ in texts]
+        return self._building[1]
+
+    def take(self) -> Checkpoint:
+        """End this checkpoint, and start the next."""
+        self._await_trees()
+        taken, self.checkpoint = self.checkpoint, Checkpoint()
+        return taken
 
     def tell(self, event: Event) -> None:
         self.checkpoint.events.append(event)
@@ -110,3 +125,9 @@ class Progress:
             )
             self.checkpoint.dead_letters.append(letter)
         return batch[batch.sound]
+
+    def _await_trees(self) -> None:
+        if building := self._building:
+            self._building = None
+            for tree, trees in zip(building[0].result(), building[1], strict=True):
+                trees.append(tree)

@@ -41,7 +41,7 @@ class OpenPanes:
     def correct(self, key: Key, pane: int, added: Texts, removed: Texts) -> None:
         """Change what a pane of the window holds. This takes no place in a count pane."""
         buffer = self._buffer_to_correct(key, pane, len(added) - len(removed))
-        buffer.add(added.lines(), len(added), self._progress.build_tree)
+        buffer.add(added.lines(), len(added), self._progress.build_trees)
         buffer.remove(removed.lines(), len(removed))
 
     def next_seal(self, watermark: int) -> int:
@@ -67,6 +67,6 @@ class OpenPanes:
 
 def lines_between(baskets: Texts, bounds: list[int]) -> Iterator[memoryview]:
     """The baskets from each bound to the next, a line each."""
-    lines = memoryview(baskets.lines())
+    lines = baskets.written(b"\n").data
     ends = np.append(0, (baskets.lengths + 1).cumsum())[bounds].tolist()
     return (lines[start:end] for start, end in pairwise(ends))

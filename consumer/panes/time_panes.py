@@ -73,7 +73,7 @@ class TimePanes(OpenPanes):
         runs = zip(places, pairwise(bounds), lines_between(baskets, bounds), strict=True)
         for (owner, pane), (first, stop), lines in runs:
             buffer = self._buffer_to_correct(keyed.keys[owner], pane, stop - first)
-            buffer.add(lines, stop - first, self._progress.build_tree)
+            buffer.add(lines, stop - first, self._progress.build_trees)
         self._progress.checkpoint.baskets += len(baskets)
 
     def receive(self, pane: int, trees: Sequence[PaneTree], removed: PaneTree | None) -> None:
@@ -106,7 +106,7 @@ class TimePanes(OpenPanes):
             (pane, key)
             for pane, buffers in self._open.items()
             for key, buffer in buffers.items()
-            if buffer.compact(self._progress.build_tree)
+            if buffer.compact(self._progress.build_trees)
         ]
         self._touched.update(compacted)
 
@@ -116,7 +116,7 @@ class TimePanes(OpenPanes):
         self._progress.store(put(self.sealed))
         for pane, key in self._touched:
             if pane in self._open and (buffer := self._open[pane].get(key)):
-                text, appends = buffer.log(self._progress.build_tree)
+                text, appends = buffer.log(self._progress.build_trees)
                 row = OpenPane(key, pane, text=text, trees=buffer.trees)
                 self._progress.store(put(row, appends))
         self._touched.clear()
@@ -140,8 +140,9 @@ class TimePanes(OpenPanes):
     def _hand_over(self, last: int) -> None:
         """Give the windows all baskets of the panes up to `last`."""
         for pane in [pane for pane in self._open if pane <= last or self._forwards]:
+            BasketBuffer.finish_many(self._open[pane].values(), self._progress)
             for key, buffer in self._open.pop(pane).items():
-                self._progress.tell(Filled(key, pane, *buffer.finish(self._progress.build_tree)))
+                self._progress.tell(Filled(key, pane, *buffer.finish(self._progress.build_trees)))
                 if not self._forwards:
                     self._held[key] = max(pane, self._held.get(key, pane))
                 self._pending[key] -= buffer.baskets

@@ -85,7 +85,8 @@ class ResultStore:
             is_same_query = series.newest.head["query"] == result.head["query"]
             if is_same_query and len(series.history) < HISTORY_RESULTS:
                 summary = Summary.of(result, next(self._earlier))
-                self._put(series._replace(history=(summary, *series.history)))
+                partners = series.partners or partners_of(result)
+                self._put(Series(series.newest, partners, (summary, *series.history)))
                 self.generation = uuid.uuid4().hex
 
     def _known(self) -> dict[str, Any]:

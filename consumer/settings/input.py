@@ -1,7 +1,7 @@
 """How a record becomes a basket."""
 
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -22,6 +22,7 @@ from consumer.settings.paths import JsonPath, is_pattern
 from consumer.settings.section import Section, flattened
 from miner import Condition
 from miner.limits import MAX_FACTORS
+from miner.times import with_zone
 
 TimeUnit = Literal["s", "ms", "us", "ns"]
 Scalar = str | bool | int | float
@@ -153,7 +154,7 @@ class InputSettings(Section):
         except ValueError:
             choices = ", ".join(STARTS)
             raise ValueError(f"give {choices}, or a time like 2024-05-01T12:00:00Z") from None
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return with_zone(moment)
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

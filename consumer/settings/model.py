@@ -124,13 +124,8 @@ class Settings(Section):
         if self.window.per_key and self.table_topics:
             raise ValueError("a schedule's table has one row for an item, so it can't be per_key")
         for schedule in self.schedule:
-            if schedule.query.kind == "weighted" and not self.weights.are_given:
-                raise ValueError(
-                    f"schedule {schedule.id!r} is weighted: "
-                    "set weights.file, weights.topic or weights.default"
-                )
-            if schedule.query.kind == "utility" and not self.input.amount:
-                raise ValueError(f"schedule {schedule.id!r} ranks by utility: set input.amount")
+            if lack := self.lacks_for(schedule):
+                raise ValueError(lack)
         return self
 
     @property
@@ -163,14 +158,23 @@ class Settings(Section):
         """The worker's own topics that are not compacted."""
         return self.control_topic, self.output_topic, self.dead_letter_topic
 
+    def lacks_for(self, schedule: Schedule, catalog: Collection[str] | None = None) -> str | None:
+        """Why the schedule could never succeed, if so. `catalog` has the columns, once read."""
+        name, query = f"schedule {schedule.id!r}", schedule.query
+        if query.kind == "weighted" and not self.weights.are_given:
+            return f"{name} is weighted: set weights.file, weights.topic or weights.default"
+        if query.kind == "utility" and not self.input.amount:
+            return f"{name} ranks by utility: set input.amount"
+        if query.by and catalog is not None and query.by not in catalog:
+            have = f"its columns are {', '.join(catalog)}" if catalog else "set catalog.file"
+            return f"{name} needs the catalog column {query.by!r}: {have}"
+        return None
+
     def require_columns(self, catalog: Collection[str]) -> None:
         """Raises `BadSettings` if a schedule's `by` is none of the catalog's columns."""
         for schedule in self.schedule:
-            if (by := schedule.query.by) and by not in catalog:
-                have = f"its columns are {', '.join(catalog)}" if catalog else "set catalog.file"
-                raise BadSettings(
-                    f"schedule {schedule.id!r} needs the catalog column {by!r}: {have}"
-                )
+            if lack := self.lacks_for(schedule, catalog):
+                raise BadSettings(lack)
 
     def secrets(self) -> list[str]:
         """The values that must never be shown."""

@@ -1,6 +1,5 @@
 """The shape of the window, and when it is mined."""
 
-from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,6 +7,7 @@ from pydantic import Field, model_validator
 from consumer.settings.input import Zone
 from consumer.settings.section import Section
 from miner import Query
+from miner.times import Moment
 
 Partitioner = Literal["murmur2_random", "consistent_random", "fnv1a_random"]
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$", max_length=249)]
@@ -25,7 +25,7 @@ class WindowSettings(Section):
     """Baskets in a pane: 5,000 when neither this nor `pane_seconds` is set."""
     pane_seconds: float | None = Field(None, ge=0.001, le=YEAR_SECONDS)
     """The length of a pane in event time, to the millisecond."""
-    pane_origin: datetime | None = None
+    pane_origin: Moment | None = None
     """A moment at which a time pane starts, such as a Monday's midnight. Unset, it is the epoch."""
     time_zone: Zone | None = None
     """The zone of `pane_origin`, or of midnight. Panes of whole days follow its summer time."""

@@ -55,7 +55,9 @@ class Metrics:
         )
 
         self.baskets = counter("baskets", "Baskets accepted from the input.")
-        self.skipped = counter("skipped", "Records that gave no basket.", reason=SKIP_REASONS)
+        self.skipped = counter(
+            "skipped", "Records that gave no basket, and had no id to delete.", reason=SKIP_REASONS
+        )
         self.dead_letters = counter(
             "dead_letters", "Records sent to the dead-letter topic.", reason=DEAD_LETTER_REASONS
         )

@@ -38,7 +38,7 @@ class PendingResults:
         self._untaken: deque[Due] = deque()
         self._taken: deque[Due] = deque()
         self._next_serial = 0
-        self._schedules = Counter[str | None]()
+        self._schedules = Counter[str]()
         # For each key with a pending result: its newest one's serial, and their last pane.
         self._newest: dict[Key, tuple[int, int]] = {}
         self._retired: dict[tuple[Key, int], list[RetiredPane]] = {}
@@ -60,7 +60,7 @@ class PendingResults:
     def has(self, key: Key) -> bool:
         return key in self._newest
 
-    def has_schedule(self, id: str | None) -> bool:
+    def has_schedule(self, id: str) -> bool:
         return self._schedules[id] > 0
 
     def add(self, schedule: str, key: Key, description: Description) -> None:

@@ -130,10 +130,14 @@ class Shard:
             schedule = self._schedules.by_id.get(due.row.schedule)
             return due, schedule, self._windows.view_as_of(due.row)
 
-    def view(self, key: Key, after: str | None = None) -> View | None:
-        """The key's newest window. None while the schedule `after` has a result pending."""
+    def has_pending(self, schedule: str) -> bool:
         with self._lock:
-            return None if self._pending.has_schedule(after) else self._windows.view(key)
+            return self._pending.has_schedule(schedule)
+
+    def view(self, key: Key) -> View | None:
+        """The key's newest window, if it has one."""
+        with self._lock:
+            return self._windows.view(key)
 
     def window_keys(self) -> list[Key]:
         with self._lock:

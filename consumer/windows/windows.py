@@ -259,7 +259,7 @@ class Windows:
             self._drop(key)
 
     def _queue_due(self, key: Key, window: Window, last: int) -> None:
-        """A schedule rests once its previous window, too, came after the last basket."""
+        """After a window's last basket has left, each schedule publishes it once more, empty."""
         quiet_panes = last - window.last - self._panes
         if due := [id for n, id in self._every if (last + 1) % n == 0 and quiet_panes < n]:
             description = self._describe(window, self._covered(window))

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from consumer.changelog.rows import Key, LastTop
 from consumer.kafka.transactions import Outgoing
@@ -13,14 +13,10 @@ from consumer.settings import Schedule
 from consumer.windows.view import View
 from consumer.worker.owned import OwnedShard
 from consumer.worker.services import Services
-from miner import BadQuery, Cancelled, LimitExceeded, Query, Result
+from miner import BadQuery, Cancelled, LimitExceeded, Query, Result, Signal
 from miner.jit.clock import working_seconds
 
 log = logging.getLogger(__name__)
-
-
-class Cancel(Protocol):
-    def is_set(self) -> bool: ...
 
 
 @dataclass(slots=True)
@@ -54,27 +50,22 @@ class Answer:
 
     @property
     def nbytes(self) -> int:
-        return sum(map(len, self.parts)) + sum(
-            len(each.value or b"") for each in self.table_records
-        )
+        return sum(map(len, [*self.parts, *(each.value or b"" for each in self.table_records)]))
 
 
 class Answerer:
     """Every question gets an answer, if only an error, unless it is cancelled."""
 
     def __init__(self, services: Services, part_bytes: int) -> None:
-        self._services, self._limits, self._part_bytes = (
-            services,
-            services.settings.limits,
-            part_bytes,
-        )
+        self._services, self._limits = services, services.settings.limits
+        self._part_bytes = part_bytes
 
     def answer(
         self,
         shard: OwnedShard,
         question: Question,
         view: View,
-        cancel: Cancel,
+        cancel: Signal,
         schedule: Schedule | None = None,
     ) -> Answer:
         head = self.head(question, view)
@@ -102,7 +93,7 @@ class Answerer:
         id, trigger, key = question.id, question.trigger, question.key
         return result_head(id, trigger, key, question.query, window, queued)
 
-    def _mine(self, question: Question, view: View, head: Head, cancel: Any) -> Result:
+    def _mine(self, question: Question, view: View, head: Head, cancel: Signal) -> Result:
         """Adds the weights that it used, and the time that it took, to `head`."""
         query, weights = question.query, None
         assert query is not None

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 
 from consumer.batches.batch import Batch
-from consumer.batches.names import Names
 from consumer.batches.outcomes import Outcome
 from consumer.changelog.store import ROW_BYTES, TEXT_COPIES
 from consumer.settings import Settings
@@ -37,8 +36,7 @@ class BackPressure:
 
     def __init__(self, settings: Settings, outbox: Outbox) -> None:
         self._limit, self._outbox = settings.limits.window_bytes, outbox
-        self._keys = Names()  # since the last checkpoint: until that measures it, each may be new
-        self._records = self._text_bytes = self._unmeasured_bytes = 0
+        self._keys = self._records = self._text_bytes = self._unmeasured_bytes = 0
         self._checkpoint_at = self._pause = 0.0
         self._room, self._ceiling = self._limit, 0
         self._ahead: set[tuple[str, int]] = set()
@@ -52,7 +50,7 @@ class BackPressure:
 
     @property
     def _uncommitted_bytes(self) -> int:
-        return TEXT_COPIES * self._text_bytes + 2 * ROW_BYTES * len(self._keys)
+        return TEXT_COPIES * self._text_bytes + 2 * ROW_BYTES * self._keys
 
     @property
     def _must_checkpoint(self) -> bool:
@@ -61,10 +59,9 @@ class BackPressure:
         )
         return self._needs_checkpoint or is_much or self._uncommitted_bytes > max(self._room, 0)
 
-    def count(self, batch: Batch) -> None:
-        self._records += len(batch)
-        if batch.keys:
-            self._keys.numbers(batch.keys[batch.keys.lengths > 0])
+    def count(self, batch: Batch, keys: int) -> None:
+        """`keys` were heard since the last checkpoint. Until one measures it, each may be new."""
+        self._records, self._keys = self._records + len(batch), keys
         self.count_bytes(int(batch.baskets.lengths.sum()))
         if batch.messages is not None and (refused := batch.outcomes >= Outcome.UNREADABLE).any():
             letters = {id(message): len(message) for message in batch.messages[refused]}
@@ -89,8 +86,8 @@ class BackPressure:
     def checkpointed(self, cpu_seconds: float, changes: int) -> None:
         cpu_seconds += changes * CHANGE_SECONDS
         self._unmeasured_bytes = self._uncommitted_bytes
-        self._records = self._text_bytes = 0
-        self._keys, self._needs_checkpoint = Names(), False
+        self._keys = self._records = self._text_bytes = 0
+        self._needs_checkpoint = False
         self._checkpoint_at, self._pause = time.monotonic(), CHECKPOINT_COST_FACTOR * cpu_seconds
 
     def measure(self, shards: Sequence[OwnedShard], can_move_time: Callable[[], bool]) -> bool:
@@ -134,5 +131,6 @@ class BackPressure:
             for partition, nbytes in shard.state.builder.waiting_bytes.items()
         }
         share = max(WAITING_BYTES // max(len(waiting), 1), LEAST_WAITING_BYTES)
+        # A paused one resumes only at half its share, so that it doesn't flap.
         self._ahead = {at for at, n in waiting.items() if n > share // (1 + (at in self._ahead))}
         return self._ahead

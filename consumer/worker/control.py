@@ -11,7 +11,7 @@ from consumer.kafka.follower import Follower
 from consumer.kafka.partitioners import partition_of
 from consumer.messages import BadRequest, Request
 from consumer.worker.answering import Question
-from consumer.worker.outbox import Outbox, Place
+from consumer.worker.outbox import Outbox, RequestPlace
 from consumer.worker.owned import OwnedShard, OwnedShards
 from consumer.worker.requests import Job, Requests
 from consumer.worker.services import Services
@@ -92,7 +92,7 @@ class Control:
             starts = shard.inherited.pop(place, None)
             self._requests.add(Job(shard, place, request, question, starts, is_backlog))
 
-    def _pass(self, place: Place, takers: list[OwnedShard]) -> None:
+    def _pass(self, place: RequestPlace, takers: list[OwnedShard]) -> None:
         partition, offset = place
         behind = [
             each

@@ -108,14 +108,10 @@ class Membership:
     def _look_for_new_tokens(self) -> None:
         """With `parallel` the changelog grows with the input. The member would hear of it late."""
         if self._known_tokens < self.shard_count and time.monotonic() >= self._refresh_at:
-            self._refresh_at, topic = (
-                time.monotonic() + REFRESH_SECONDS,
-                self._services.settings.changelog_topic,
-            )
+            self._refresh_at = time.monotonic() + REFRESH_SECONDS
             with suppress(KafkaException):
-                self._known_tokens = len(
-                    self._member.list_topics(timeout=1).topics[topic].partitions
-                )
+                topics = self._member.list_topics(timeout=1).topics
+                self._known_tokens = len(topics[self._services.settings.changelog_topic].partitions)
 
     def _note_generation(self) -> None:
         self._services.group_metadata = self._member.consumer_group_metadata()

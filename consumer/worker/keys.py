@@ -30,6 +30,13 @@ class KeyPlacement:
         self._strays: set[tuple[str, int]] = set()
         self._well_placed = 0
         self._names, self._homes = Names(), np.zeros(0, np.int64)
+        self._is_heard = np.zeros(0, bool)
+        self._heard_and_forgotten = 0
+
+    @property
+    def heard(self) -> int:
+        """How many keys have come since `count_afresh`. One can be counted twice."""
+        return self._heard_and_forgotten + int(np.count_nonzero(self._is_heard[: len(self._names)]))
 
     def recall(self, partition: int, keys: Iterable[Key]) -> None:
         """Take note of keys that have a window, as evidence of how the producers place keys."""
@@ -37,27 +44,36 @@ class KeyPlacement:
         if self._witnesses:
             self._well_placed += ESTABLISHING_RECORDS
 
+    def count_afresh(self) -> None:
+        self._heard_and_forgotten, self._is_heard[:] = 0, False
+
     def check(self, batch: Batch) -> None:
-        if batch.keys is None or self._partitions == 1:
+        if batch.keys is None:
             return
         if len(self._names) > REMEMBERED_KEYS:
-            self._names = Names()
+            self._heard_and_forgotten, self._names = self.heard, Names()
         places, known = np.flatnonzero(batch.sound), len(self._names)
         numbers = self._names.numbers(batch.keys[places])
-        new = []
-        if len(self._names) > known:
-            new = self._names.texts(np.arange(known, len(self._names))).decoded()
-            self._homes = with_room(self._homes, len(self._names))
-            homes = [partition_of(key, self._chosen, self._partitions) for key in new]
-            self._homes[known : len(self._names)] = homes
+        if is_any_new := (size := len(self._names)) > known:
+            self._homes = with_room(self._homes, size)
+            self._is_heard = with_room(self._is_heard, size)
+            self._homes[known:size], self._is_heard[known:size] = self._homes_of(known), False
+        self._is_heard[numbers] = True
         is_stray = self._homes[numbers] != batch.partitions[places]
         self._well_placed += len(places) - int(is_stray.sum())
         if is_stray.any():
-            self._refuse(batch, places[is_stray], places[~is_stray])
-        if new and len(self._witnesses) < WITNESSES:
+            self._refuse_or_stop(batch, places[is_stray], places[~is_stray])
+        if is_any_new and len(self._witnesses) < WITNESSES:
             self._witnesses |= _placed(batch, places[~is_stray][:WITNESSES])
 
-    def _refuse(self, batch: Batch, strays: np.ndarray, others: np.ndarray) -> None:
+    def _homes_of(self, first: int) -> list[int] | int:
+        """The partitions of the keys from this number on."""
+        if self._partitions == 1:
+            return 0
+        keys = self._names.texts(np.arange(first, len(self._names))).decoded()
+        return [partition_of(key, self._chosen, self._partitions) for key in keys]
+
+    def _refuse_or_stop(self, batch: Batch, strays: np.ndarray, others: np.ndarray) -> None:
         assert batch.keys is not None
         misplaced, well_placed = _placed(batch, strays), _placed(batch, others)
         self._strays.update(islice(misplaced, max(WITNESSES - len(self._strays), 0)))
@@ -78,7 +94,7 @@ class KeyPlacement:
             if not is_established:
                 raise Failure(
                     f"{detail}; no partitioner fits the keys, so the producers differ or the "
-                    "partition count changed. Mend that, and start after these records"
+                    "partition count changed. Mend that, then reset with a later input.start"
                 )
             batch.refuse(place, Outcome.WRONG_PARTITION, detail)
 

@@ -16,7 +16,7 @@ FULL_BYTES = 32 * 1024 * 1024
 # A shard that only passes other shards' requests seldom stores that: it only shortens a restart.
 PASSING_SECONDS = 60.0
 
-Place = tuple[int, int]
+RequestPlace = tuple[int, int]
 """A request's partition and offset."""
 
 
@@ -41,7 +41,7 @@ class Outbox:
         self._changed = threading.Condition()
         self._pending: dict[OwnedShard, PendingCommit] = {}
         self._checkpoints: Mapping[OwnedShard, Checkpoint] = {}
-        self._open: dict[OwnedShard, dict[Place, int | None]] = {}
+        self._open: dict[OwnedShard, dict[RequestPlace, int | None]] = {}
         self._deadline, self._answer_bytes = math.inf, 0
 
     @property
@@ -72,12 +72,13 @@ class Outbox:
         shard: OwnedShard,
         answer: Answer | Callable[[], Answer],
         timeout: float,
-        request: Place | None = None,
+        request: RequestPlace | None = None,
     ) -> None:
         with self._changed:
             while self._answer_bytes > FULL_BYTES:
                 self._commit_within(0)
-                self._check_running()
+                if self._stopping.is_set():
+                    raise Cancelled
                 self._changed.wait(0.1)
             self._for(shard, timeout).answers.append(answer)
             self._answer_bytes += answer.nbytes if isinstance(answer, Answer) else 0
@@ -85,7 +86,7 @@ class Outbox:
                 del self._open[shard][request]
 
     def put_read(
-        self, shards: Iterable[OwnedShard], place: Place, takers: Iterable[OwnedShard]
+        self, shards: Iterable[OwnedShard], place: RequestPlace, takers: Iterable[OwnedShard]
     ) -> None:
         """The shards have read the control topic up to here. The takers have its request."""
         with self._changed:
@@ -95,7 +96,7 @@ class Outbox:
                 self._open.get(shard, {}).setdefault(place, None)
 
     def put_starts(
-        self, shard: OwnedShard, starts: Mapping[Place, int | None], timeout: float
+        self, shard: OwnedShard, starts: Mapping[RequestPlace, int | None], timeout: float
     ) -> threading.Event:
         """Record how often these requests have been started. The event is set at its commit."""
         with self._changed:
@@ -103,7 +104,7 @@ class Outbox:
             requests |= {place: count for place, count in starts.items() if place in requests}
             return self._for(shard, timeout).committed
 
-    def forget_requests(self, shard: OwnedShard, places: Iterable[Place]) -> None:
+    def forget_requests(self, shard: OwnedShard, places: Iterable[RequestPlace]) -> None:
         with self._changed:
             for place in places:
                 self._open.get(shard, {}).pop(place, None)
@@ -150,7 +151,3 @@ class Outbox:
             self._deadline = deadline
             self._changed.notify_all()
         return deadline
-
-    def _check_running(self) -> None:
-        if self._stopping.is_set():
-            raise Cancelled

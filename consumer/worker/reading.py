@@ -140,7 +140,7 @@ class Reading:
                 shard = self._input.shards[int(batch.partitions[first])]
                 shard.state.builder.read(batch[first:stop], now())
                 self._stir(shard)
-            self.pressure.count(batch)
+            self.pressure.count(batch, self._keys.heard)
         self._stirred.update(self._input.done())
         return self._input.has_backlog
 
@@ -160,6 +160,7 @@ class Reading:
                     self._relay.sent(checkpoints[shard])
         self._stirred = {shard for shard in checkpoints if shard.state.builder.is_behind}
         self._outbox.put_checkpoints(checkpoints)
+        self._keys.count_afresh()
         changes = sum(len(each.events) + len(each.edits) for each in checkpoints.values())
         self.pressure.checkpointed(time.thread_time() - started, changes)
 

@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from weakref import WeakKeyDictionary
 
 from confluent_kafka import Consumer, Message, TopicPartition
 
@@ -34,7 +35,7 @@ log = logging.getLogger(__name__)
 
 BLOB = "trees"
 LOOK_SECONDS = 0.25
-DELETE_SECONDS = 10.0
+DELETE_SECONDS, REFUSED_DELETE_SECONDS = 10.0, 3600.0
 # A reader is paused while the owner has this much of its output to store.
 MOST_UNSTORED_BYTES, MOST_UNSTORED_MESSAGES = 32 * 1024 * 1024, 10_000
 TYPICAL_MESSAGE_BYTES = 256 * 1024
@@ -52,7 +53,7 @@ class Relay:
         self._stored: dict[int, int] = {}
         self._unstored: dict[int, int] = {}
         self._message_bytes: dict[int, float] = defaultdict(lambda: TYPICAL_MESSAGE_BYTES)
-        self._chunks: dict[tuple[OwnedShard, int], list[Message]] = defaultdict(list)
+        self._chunks = WeakKeyDictionary[OwnedShard, dict[int, list[Message]]]()
 
     def run(self, threads: ThreadGroup) -> None:
         delete_at = time.monotonic() + DELETE_SECONDS
@@ -87,9 +88,9 @@ class Relay:
         messages = source.fetch(0)
         for message in messages:
             shard = source.shards[partition := message.partition() or 0]
-            (chunks := self._chunks[shard, partition]).append(message)
+            (chunks := self._chunks.setdefault(shard, {}).setdefault(partition, [])).append(message)
             if len(chunks) == frames.chunks_of(message.value() or b""):
-                del self._chunks[shard, partition]
+                del self._chunks[shard][partition]
                 stored = {each.key() or b"": each.value() or b"" for each in chunks}
                 offsets = range(chunks[0].offset() or 0, (message.offset() or 0) + 1)
                 owner = shard.state.builder
@@ -114,7 +115,7 @@ class Relay:
         self._stored = {each.partition: each.offset for each in stored if each.offset > 0}
 
     def _delete_stored(self) -> float:
-        """Delete the trees that are in the owner's changelog. Returns how long to wait."""
+        """Delete the trees that are in the owner's changelog. Returns when to try next."""
         admin, is_owner = self._services.admin, any(shard.has_window for shard in self._owned.all)
         if is_owner and self._stored and isinstance(admin, KafkaAdmin):
             try:
@@ -123,7 +124,7 @@ class Relay:
                 raise
             except Failure as failure:
                 log.warning("%s; it grows until its retention deletes them", failure)
-                return 360 * DELETE_SECONDS
+                return REFUSED_DELETE_SECONDS
         return DELETE_SECONDS
 
 

@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 from consumer.messages import BadRequest, Request, schedules_part
 from consumer.worker.answering import Answer, Answerer, Question
-from consumer.worker.outbox import Outbox, Place
+from consumer.worker.outbox import Outbox, RequestPlace
 from consumer.worker.owned import OwnedShard
 from consumer.worker.services import Services
 from consumer.worker.threads import ThreadGroup
@@ -26,31 +26,31 @@ FATAL_STARTS = 2
 @dataclass(eq=False, slots=True)
 class Job:
     shard: OwnedShard
-    place: Place
+    place: RequestPlace
     request: Request | BadRequest
     question: Question
     starts: int | None
-    """As stored: see `OpenRequest`."""
+    """What the last owner stored: see `OpenRequest`."""
     is_backlog: bool
     """Whether it was waiting when the shard started. It may be what killed the last owner."""
-    is_suspect: bool = False
-    """Whether this worker has stored its 0 starts."""
-    is_counted: bool = False
-    """Whether this worker has added to its starts."""
+    stored_starts: int | None = None
+    """What this worker has stored in their place. A clean stop puts `starts` back."""
     is_slow: bool = False
 
     @property
     def line(self) -> Hashable:
-        """The jobs of one line are answered in order."""
+        """The jobs of one line are answered in order. Changes of schedules always keep theirs."""
+        is_change = isinstance(self.request, Request) and self.request.query is None
         key = self.question.key if self.shard.state.is_keyed else None
-        return (self.shard, self.place[0], key) if self.request.ordered else self
+        return (self.shard, self.place[0], key) if self.request.ordered or is_change else self
 
 
 class Requests:
     """Only some of the threads may stay with a slow request, so a quick one finds another."""
 
     def __init__(self, services: Services, answerer: Answerer, outbox: Outbox) -> None:
-        self._limits, self._answerer, self._outbox = services.settings.limits, answerer, outbox
+        self._services, self._limits = services, services.settings.limits
+        self._answerer, self._outbox = answerer, outbox
         self._changed = threading.Condition()
         self._lines: dict[Hashable, deque[Job]] = {}
         self._ready: deque[Job] = deque()
@@ -115,12 +115,8 @@ class Requests:
             self._changed.notify(1 if self._slow else 0)
 
     def _serve(self, job: Job, threads: ThreadGroup) -> Answer | partial[Answer]:
-        shard, request, question, refuse = (
-            job.shard,
-            job.request,
-            job.question,
-            self._answerer.refuse,
-        )
+        shard, request, question = job.shard, job.request, job.question
+        refuse = self._answerer.refuse
         if shard.leaving.is_set():
             raise Cancelled
         if isinstance(request, BadRequest):
@@ -143,27 +139,20 @@ class Requests:
     def _store_start(self, job: Job, threads: ThreadGroup) -> None:
         """A request that may have killed an owner is on record before it runs, however quick it is.
 
-        A backlog goes on record a hundred at a time, and only after a death one by one.
+        A backlog is stored a hundred at a time, with 0 starts. Any that a death then leaves open
+        are stored one by one, with a start each, which finds the culprit.
         """
         with self._changed:
             if job.shard.leaving.is_set():
                 raise Cancelled
-            if job.starts is not None and not job.is_counted:
-                job.is_counted = True
-                stored = self._outbox.put_starts(job.shard, {job.place: job.starts + 1}, 0)
-            elif job.is_backlog and job.starts is None and not (job.is_suspect or job.is_counted):
-                waiting = (
-                    each for each in chain([job], *self._lines.values()) if each.shard is job.shard
-                )
-                fresh = (each for each in waiting if each.starts is None and not each.is_counted)
-                suspects = list(
-                    islice((each for each in fresh if not each.is_suspect), MOST_SUSPECTS)
-                )
-                stored = self._outbox.put_starts(job.shard, {each.place: 0 for each in suspects}, 0)
-                for each in suspects:
-                    each.is_suspect = True
-            else:
+            if job.stored_starts is not None or (job.starts is None and not job.is_backlog):
                 return
+            if job.starts is not None:
+                stored = self._put_starts([job], job.starts + 1, 0)
+            else:
+                ours = (j for j in chain([job], *self._lines.values()) if j.shard is job.shard)
+                fresh = (j for j in ours if j.starts is None and j.stored_starts is None)
+                stored = self._put_starts(list(islice(fresh, MOST_SUSPECTS)), 0, 0)
         while not stored.wait(0.1):
             threads.expect()  # the commit thread answers for its own delay
             if job.shard.leaving.is_set():
@@ -175,17 +164,22 @@ class Requests:
             if not job.is_slow and self._slow_running < SLOW_THREADS:
                 job.is_slow = True
                 self._slow_running += 1
-            if job.is_slow and not job.is_counted and not job.shard.leaving.is_set():
-                job.is_counted = True
-                self._outbox.put_starts(
-                    job.shard, {job.place: (job.starts or 0) + 1}, RECORD_START_SECONDS
-                )
+            if job.is_slow and not job.stored_starts and not job.shard.leaving.is_set():
+                self._put_starts([job], (job.starts or 0) + 1, RECORD_START_SECONDS)
             return job.is_slow
+
+    def _put_starts(self, jobs: list[Job], starts: int, timeout: float) -> threading.Event:
+        for job in jobs:
+            job.stored_starts = starts
+        return self._outbox.put_starts(jobs[0].shard, {job.place: starts for job in jobs}, timeout)
 
     def _reschedule(self, shard: OwnedShard, request: Request, question: Question) -> Answer:
         """On the commit thread. Every shard makes the change, and the first one answers."""
-        change = request.schedule or request.unschedule or ""
-        problem, schedules = shard.state.reschedule(change, self._limits.live_schedules)
+        settings, columns = self._services.settings, self._services.catalog or ()
+        problem = request.schedule and settings.lacks_for(request.schedule, columns)
+        if not problem:
+            change = request.schedule or request.unschedule or ""
+            problem, schedules = shard.state.reschedule(change, self._limits.live_schedules)
         if shard.number:
             return Answer(question, [])
         if problem:

@@ -19,7 +19,7 @@ from consumer.kafka.topics import require_input, shard_count
 from consumer.kafka.transactions import Outgoing, Transactions
 from consumer.settings import Settings
 
-PATIENCE_SECONDS = 300.0
+TIMEOUT_SECONDS = 300.0
 BATCH_BYTES = 16_384
 
 
@@ -40,11 +40,11 @@ def reset(clients: Clients, admin: KafkaAdmin, settings: Settings, changelog: To
         skipping_requests = Manifest(control_topic_id=control.id, control_offsets=ends)
 
     give_up = threading.Event()
-    timer = threading.Timer(PATIENCE_SECONDS, give_up.set)
+    timer = threading.Timer(TIMEOUT_SECONDS, give_up.set)
     timer.daemon = True
     timer.start()
     for shard in range(max(shards, changelog.partitions)):
-        _wipe(clients, settings, (shard, shards), skipping_requests, give_up)
+        _wipe(clients, settings, shard, shards, skipping_requests, give_up)
     timer.cancel()
     try:
         _empty_panes_topic(clients, admin, f"{settings.name}.panes")
@@ -56,11 +56,11 @@ def reset(clients: Clients, admin: KafkaAdmin, settings: Settings, changelog: To
 def _wipe(
     clients: Clients,
     settings: Settings,
-    place: tuple[int, int],
+    shard: int,
+    shards: int,
     skipping_requests: Manifest,
     give_up: threading.Event,
 ) -> None:
-    shard, shards = place
     topic = settings.changelog_topic
     transactions = Transactions(clients, settings, shard, BATCH_BYTES, lambda: None, give_up)
     with closing(transactions), ChangelogReader(clients, topic, give_up) as reader:

@@ -14,14 +14,7 @@ from consumer.changelog.shape import require_fit, shape_of
 from consumer.changelog.store import Store
 from consumer.errors import Outage
 from consumer.kafka.admin import Topic
-from consumer.kafka.scan import (
-    SCANNING,
-    UNCOMMITTED,
-    earliest_offsets,
-    end_offsets,
-    newest_values,
-    scan,
-)
+from consumer.kafka.scan import earliest_offsets, newest_messages, newest_values, undecided_keys
 from consumer.kafka.start import start_offsets
 from consumer.kafka.transactions import Transactions
 from consumer.panes.builder import PaneBuilder
@@ -32,7 +25,7 @@ from consumer.windows.shard import Shard
 from consumer.worker.owned import OwnedShard, source_of
 from consumer.worker.partner_table import PartnerTable
 from consumer.worker.services import Services
-from miner import Cancelled, PaneTree
+from miner import Cancelled, PaneTree, trees_from_lines
 
 log = logging.getLogger(__name__)
 
@@ -138,7 +131,7 @@ class Restorer:
         is_reader = settings.window.parallel and number > 0
         role = Reader if is_reader else Owner if settings.window.parallel else PaneBuilder
         rules = PaneRules.of(settings)
-        builder = role(rules, store.rows, self._build_tree)
+        builder = role(rules, store.rows, self._build_trees)
         offsets = manifest.offsets or starts[name]
         for partition in partitions:
             builder.add_partition(partition, offsets.get(partition, 0))
@@ -147,18 +140,17 @@ class Restorer:
         tables = {each.id: self._table(each.table) for each in state.schedules if each.table}
         return OwnedShard(number, state, name, not is_reader, tables)
 
-    def _build_tree(self, lines: bytes | bytearray) -> PaneTree:
-        started = time.perf_counter()
-        tree = PaneTree.from_lines(lines)
-        self._services.metrics.tree_construction_seconds.observe(time.perf_counter() - started)
-        return tree
+    def _build_trees(self, texts: Sequence[bytes | bytearray]) -> list[PaneTree]:
+        started, trees = time.perf_counter(), trees_from_lines(texts)
+        seconds = (time.perf_counter() - started) / len(trees)
+        for _ in trees:
+            self._services.metrics.tree_construction_seconds.observe(seconds)
+        return trees
 
     def _table(self, topic: str) -> PartnerTable:
         clients, found = self._services.clients, self._services.admin.describe(topic)
         partitions = range(found.partitions if found else 1)
-        with closing(clients.reader(**UNCOMMITTED)) as surveyor:
-            ends = end_offsets(surveyor, topic, partitions)
-        with closing(clients.reader(**SCANNING)) as reader:
-            starts = earliest_offsets(reader, topic, partitions)
-            spans = {partition: range(starts[partition], ends[partition]) for partition in ends}
-            return PartnerTable(topic, newest_values(scan(reader, topic, spans, self._cancel)))
+        # Only our next commit can finish one that Kafka left open, so we can't wait for it.
+        to_rewrite = dict.fromkeys(undecided_keys(clients, topic, partitions), b"")
+        values = newest_values(newest_messages(clients, topic, partitions, cancel=self._cancel))
+        return PartnerTable(topic, values | to_rewrite)

@@ -47,7 +47,7 @@ class Scheduler:
                 for each in shard.state.schedules:
                     if each.every_seconds:
                         timers.setdefault((each.id, each.every_seconds), []).append((shard, each))
-            beats = {timer: beats.get(timer, time.monotonic() + timer[1]) for timer in timers}
+            beats = {timer: beats.get(timer) or _next_beat(timer[1]) for timer in timers}
             for (id, seconds), beat in beats.items():
                 if beat <= time.monotonic():
                     for shard, schedule in timers[id, seconds]:
@@ -59,9 +59,8 @@ class Scheduler:
         if shard.leaving.is_set() or (taken := shard.state.take_due()) is None:
             return False
         (row, since, _), schedule, view = taken
-        question = Question(
-            row.schedule, row.key, schedule.query if schedule else None, since, True
-        )
+        query = schedule.query if schedule else None
+        question = Question(row.schedule, row.key, query, since, True)
         threads.expect(self._longest)
         with suppress(Cancelled):
             answer = Answer(question, [])
@@ -78,7 +77,12 @@ class Scheduler:
         with suppress(Cancelled):
             for key in shard.state.window_keys():
                 threads.expect(self._longest)
-                if view := shard.state.view(key, after=schedule.id):
+                if (view := shard.state.view(key)) and not shard.state.has_pending(schedule.id):
                     question = Question(schedule.id, key, schedule.query, beat, True)
                     answer = self._answerer.answer(shard, question, view, shard.leaving, schedule)
                     self._outbox.put_answer(shard, answer, TIMEOUT_SECONDS)
+
+
+def _next_beat(seconds: float) -> float:
+    """Beats count from the epoch, or restarts could put a daily one off for ever."""
+    return time.monotonic() + seconds - time.time() % seconds

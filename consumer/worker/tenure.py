@@ -102,11 +102,9 @@ class Tenure:
                 log.info("the restore of shards %s was called off", numbers)
 
     def _restore(self, numbers: list[int], committer: Committer, cancel: threading.Event) -> None:
-        services = self._services
-        topic = require_input(services.admin, services.settings)
-        shards, transactions = Restorer(services, committer.new_transactions, cancel).take_over(
-            numbers, topic
-        )
+        topic = require_input(self._services.admin, self._services.settings)
+        restorer = Restorer(self._services, committer.new_transactions, cancel)
+        shards, transactions = restorer.take_over(numbers, topic)
         with self._lock:
             if cancel.is_set() or self.threads.stopping.is_set():
                 transactions.close()
@@ -119,10 +117,8 @@ class Tenure:
     def _start_threads(self, committer: Committer, answerer: Answerer) -> None:
         services, owned, outbox, threads = self._services, self.owned, self._outbox, self.threads
         relay = Relay(services, owned) if services.settings.window.parallel else None
-        self._requests, self.reading = (
-            Requests(services, answerer, outbox),
-            Reading(services, owned, outbox, relay),
-        )
+        self._requests = Requests(services, answerer, outbox)
+        self.reading = Reading(services, owned, outbox, relay)
         scheduler = Scheduler(services, owned, answerer, outbox)
         jobs = [
             ("reading", self.reading.run),

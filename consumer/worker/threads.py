@@ -44,9 +44,7 @@ class ThreadGroup:
             self.error = self.error or error
             self.stopping.set()
 
-    def join(self, seconds: float) -> bool:
-        """Whether all threads have ended in time."""
+    def join(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
-        return not any(thread.is_alive() for thread in self._threads)

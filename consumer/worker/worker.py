@@ -75,12 +75,12 @@ class Worker:
 
     def _prepare_and_serve(self) -> None:
         self._preparing = "Kafka is unreachable"
-        services = self._patiently(self._connect)
+        services = self._through_outages(self._connect)
         self.metrics.broker_reachable.set(1)
         self._threads.start("monitor", partial(services.monitor.run, self._threads.stopping))
         self._load()
         self.has_begun = True
-        with closing(self._patiently(self._clients.member)) as member:
+        with closing(self._through_outages(self._clients.member)) as member:
             self._serve(Membership(member, services), services)
 
     def _connect(self) -> Services:
@@ -128,7 +128,7 @@ class Worker:
             self._serving, self._preparing = None, "stopping"
             membership.leave()
 
-    def _patiently(self, call: Callable[[], Value]) -> Value:
+    def _through_outages(self, call: Callable[[], Value]) -> Value:
         while True:
             self._check_running()
             try:

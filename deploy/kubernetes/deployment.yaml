@@ -50,7 +50,7 @@ spec:
             - name: PANEMINE_KAFKA__SASL_PASSWORD
               valueFrom:
                 secretKeyRef: { name: panemine, key: password }
-          startupProbe: # allows for a CPU that has to compile the kernels
+          startupProbe: # until the port opens, which is after the weights and the catalog are read
             httpGet: { path: /healthz, port: metrics }
             periodSeconds: 2
             timeoutSeconds: 2

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from miner.causes.counting import Counter, Pattern, parents
+from miner.causes.counting import Conjunction, TermCounter, parents
 from miner.causes.evidence import (
     LEAST_ODDS_RATIO,
     RISE,
@@ -83,7 +83,7 @@ def _described(
     )
 
 
-def _aliases(counter: Counter, pattern: Pattern) -> set[int]:
+def _aliases(counter: TermCounter, pattern: Conjunction) -> set[int]:
     """The terms that can stand in for one of the pattern's, and leave the same baskets examined."""
     table, own = counter.terms.table, counter.tallies(pattern)[1]
     is_implied = (own[:-1] == own[-1]) & np.isfinite(table["cost"])

@@ -10,13 +10,13 @@ from miner.causes.terms import Terms
 from miner.jit.compiling import Array
 from miner.jit.threads import side_by_side
 
-Pattern = tuple[int, ...]  # terms, ascending
+Conjunction = tuple[int, ...]  # terms, ascending
 
 _NANOSECONDS_A_ROW = 10
 _REMEMBERED_BYTES = 256 << 20
 
 
-class Counter:
+class TermCounter:
     """Counts in the rows `among`, whose `Rows.count` is `counts`."""
 
     def __init__(
@@ -24,10 +24,10 @@ class Counter:
     ) -> None:
         self.rows, self.terms, self.budget = rows, terms, budget
         self._root = among, counts
-        self._known: dict[Pattern, tuple[Array, Array]] = {(): self._root}
+        self._known: dict[Conjunction, tuple[Array, Array]] = {(): self._root}
         self._low, self._high = terms.table["low"].copy(), terms.table["high"].copy()
 
-    def prepare(self, patterns: Sequence[Pattern]) -> None:
+    def prepare(self, patterns: Sequence[Conjunction]) -> None:
         """Count these side by side, ahead of their use."""
         if sum(r.nbytes + c.nbytes for r, c in self._known.values()) > _REMEMBERED_BYTES:
             self._known = {(): self._root}
@@ -36,14 +36,14 @@ class Counter:
         threads = min(self.budget.threads_for(work), len(new))
         side_by_side(lambda first: list(map(self._counted, new[first::threads])), range(threads))
 
-    def holders(self, pattern: Pattern) -> Array:
+    def tids(self, pattern: Conjunction) -> Array:
         return self._counted(pattern)[0]
 
-    def tallies(self, pattern: Pattern, is_removed: Array | None = None) -> Array:
+    def tallies(self, pattern: Conjunction, is_removed: Array | None = None) -> Array:
         """A column for the pattern with each term, then one for the pattern alone."""
-        holders, counts = self._counted(pattern)
+        tids, counts = self._counted(pattern)
         if is_removed is not None:
-            counts = counts - self.rows.count(holders[is_removed.take(holders)])
+            counts = counts - self.rows.count(tids[is_removed.take(tids)])
         below = np.zeros(counts.shape)
         np.cumsum(counts[:, :-1], axis=1, out=below[:, 1:])
         tallies = np.empty((len(counts), len(self._low) + 1))
@@ -52,22 +52,22 @@ class Counter:
         tallies[1::2] += tallies[::2]
         return tallies
 
-    def _counted(self, pattern: Pattern) -> tuple[Array, Array]:
+    def _counted(self, pattern: Conjunction) -> tuple[Array, Array]:
         if pattern not in self._known:
             self.budget.check_time()
-            part, holders = self._nearest(pattern)
+            part, tids = self._nearest(pattern)
             for term in set(pattern) - set(part):
-                holders = self.rows.holding(holders, self._low[term], self._high[term])
-            self._known[pattern] = holders.copy(), self.rows.count(holders)
+                tids = self.rows.holding(tids, self._low[term], self._high[term])
+            self._known[pattern] = tids.copy(), self.rows.count(tids)
         return self._known[pattern]
 
-    def _nearest(self, pattern: Pattern) -> tuple[Pattern, Array]:
+    def _nearest(self, pattern: Conjunction) -> tuple[Conjunction, Array]:
         """The counted part of the pattern that has the fewest rows, and those rows."""
         parts = [(), *((term,) for term in pattern), *parents(pattern)]
         known = [(part, self._known[part][0]) for part in parts if part in self._known]
         return min(known, key=lambda found: len(found[1]))
 
 
-def parents(pattern: Pattern) -> list[Pattern]:
+def parents(pattern: Conjunction) -> list[Conjunction]:
     """The pattern without each of its terms in turn."""
     return [pattern[:place] + pattern[place + 1 :] for place in range(len(pattern))]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from miner.causes.counting import Pattern
+from miner.causes.counting import Conjunction
 from miner.causes.evidence import (
     LEAST_ODDS_RATIO,
     RISE,
@@ -27,7 +27,7 @@ _SYMPTOM_RATE = 0.5
 class Explainer:
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
-        self._searches: dict[frozenset[Pattern], Search] = {}
+        self._searches: dict[frozenset[Conjunction], Search] = {}
 
     def explain(self) -> list[Candidate]:
         """The causes, strongest first.
@@ -52,15 +52,15 @@ class Explainer:
         hits, size, _, _ = self.without(frozenset(cause.pattern for cause in causes)).whole
         return hits / size
 
-    def is_in(self, patterns: frozenset[Pattern]) -> Array:
+    def is_in(self, patterns: frozenset[Conjunction]) -> Array:
         """For each row, whether it holds any of the patterns."""
         counter = self._trial.counter
         holds = np.zeros(len(counter.rows.heads), bool)
         for pattern in patterns:
-            holds[counter.holders(pattern)] = True
+            holds[counter.tids(pattern)] = True
         return holds
 
-    def without(self, patterns: frozenset[Pattern]) -> Search:
+    def without(self, patterns: frozenset[Conjunction]) -> Search:
         if patterns not in self._searches:
             is_removed = self.is_in(patterns) if patterns else None
             self._searches[patterns] = Search(self._trial, is_removed)
@@ -81,7 +81,7 @@ class Explainer:
                 break
         return causes
 
-    def _always_bad_part(self, search: Search, best: Candidate) -> Pattern | None:
+    def _always_bad_part(self, search: Search, best: Candidate) -> Conjunction | None:
         """An item whose usual rate accounts for the pattern's rise, if there is one.
 
         So it is when a flaky endpoint gets more of a service's traffic, or moves to a new pod.

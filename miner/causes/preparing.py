@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from miner.causes.baseline import calm_panes, dispersion
-from miner.causes.counting import Counter
+from miner.causes.counting import TermCounter
 from miner.causes.evidence import RISE, TARGET_ONLY, TRAFFIC, Question
 from miner.causes.fields import Counts
 from miner.causes.rows import EARLIER_TARGET, OTHER, TARGET, Rows, read_rows, repeated_runs
@@ -28,8 +28,9 @@ def prepare(query: Query, selection: Selection) -> Trial:
     mode = (RISE if query.recent_panes else TARGET_ONLY) if has_target else TRAFFIC
     terms, least_excess = _terms(query, selection, mode)
 
-    sizes = [sum(len(each.tree.paths) for each in pane) for pane in scope.forest.panes]
-    earlier = np.cumsum([0, *(sizes[: -query.recent_panes] if query.recent_panes else ())])
+    panes = len(scope.forest.panes)
+    earlier_panes = max(panes - (query.recent_panes or panes), 0)
+    earlier = scope.forest.first_paths()[: earlier_panes + 1]
     assert selection.in_target is not None
     sides = np.where(selection.in_target, np.uint8(TARGET), np.uint8(OTHER))
     if mode == RISE:
@@ -41,7 +42,7 @@ def prepare(query: Query, selection: Selection) -> Trial:
     parts = [*groups, np.arange(earlier[-1], len(sides), dtype=np.uint32)]
     counts = rows.count_each(parts, scope.budget)
     among = np.sort(np.concatenate(parts), kind="stable")
-    counter = Counter(rows, terms, among, counts.sum(axis=0), scope.budget)
+    counter = TermCounter(rows, terms, among, counts.sum(axis=0), scope.budget)
     noise = _dispersion(counts[:-1], terms, mode)
     recent_panes = query.recent_panes or 1
     recent_share = recent_panes / (recent_panes + max(int(np.count_nonzero(np.diff(earlier))), 1))

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from miner.causes.counting import Counter, Pattern, parents
+from miner.causes.counting import Conjunction, TermCounter, parents
 from miner.causes.evidence import Question, Tally, Weight, difference, weigh
 from miner.jit.compiling import Array
 
@@ -23,7 +23,7 @@ _BASKETS_A_BEAM = 1_000_000  # in more baskets, a cause's single items stand out
 class Candidate(NamedTuple):
     """A weighed pattern. The cost of its terms is already taken off its evidence and contrast."""
 
-    pattern: Pattern
+    pattern: Conjunction
     tally: Tally
     evidence: float
     contrast: float
@@ -50,7 +50,7 @@ def wholeness(evidence: Figure, excess: Figure) -> Figure:
 class Trial(NamedTuple):
     """What all the searches of one query share."""
 
-    counter: Counter
+    counter: TermCounter
     question: Question
     dispersion: float
     longest: int
@@ -63,10 +63,10 @@ class Search:
         self.whole: Tally = tuple(self.tallies(())[:, -1].tolist())
         baskets = self.whole[1] + self.whole[3]
         self._width = int(np.clip(_BASKETS_A_BEAM // max(baskets, 1), _NARROWEST, _WIDEST))
-        self._seen: dict[Pattern, Candidate] = {}
-        self._children: dict[Pattern, list[Candidate]] = {}
+        self._seen: dict[Conjunction, Candidate] = {}
+        self._children: dict[Conjunction, list[Candidate]] = {}
 
-    def tallies(self, pattern: Pattern) -> Array:
+    def tallies(self, pattern: Conjunction) -> Array:
         return self._trial.counter.tallies(pattern, self._is_removed)
 
     def best(self, merit: Merit) -> Candidate | None:
@@ -74,10 +74,10 @@ class Search:
 
         Each of its terms brings more evidence than it costs.
         """
-        beam: list[Pattern] = [()]
+        beam: list[Conjunction] = [()]
         while beam and len(beam[0]) < self._trial.longest:
             beam = self._most_promising(self._expand(beam))
-        padded: set[Pattern] = set()
+        padded: set[Conjunction] = set()
         while proven := [c for c in self._seen.values() if c.is_proven and c.pattern not in padded]:
             best = min(proven, key=lambda c: (-merit(c.evidence, c.excess), c.pattern))
             neighbours = [*parents(best.pattern), best.pattern]
@@ -100,7 +100,7 @@ class Search:
         parts = [part for part in self._expand([cause.pattern]) if part.is_proven and gap(part) > 0]
         return max(parts, key=gap, default=None)
 
-    def _most_promising(self, candidates: Iterable[Candidate]) -> list[Pattern]:
+    def _most_promising(self, candidates: Iterable[Candidate]) -> list[Conjunction]:
         """Half by sharpness and half by wholeness. Aliases take one place between them."""
         distinct = list({c.tally: c for c in sorted(candidates, reverse=True)}.values())
         sharp = sorted(distinct, key=lambda c: (-c.evidence, c.pattern))
@@ -108,7 +108,7 @@ class Search:
         mixed = dict.fromkeys(c.pattern for pair in zip(sharp, whole, strict=True) for c in pair)
         return list(mixed)[: self._width]
 
-    def _expand(self, patterns: list[Pattern]) -> Iterable[Candidate]:
+    def _expand(self, patterns: list[Conjunction]) -> Iterable[Candidate]:
         """The patterns' best children."""
         new = [pattern for pattern in patterns if pattern not in self._children]
         self._trial.counter.prepare(new)
@@ -118,7 +118,7 @@ class Search:
             self._seen.update((c.pattern, c) for c in (itself, *self._children[pattern]))
         return chain.from_iterable(map(self._children.__getitem__, patterns))
 
-    def _weigh_family(self, pattern: Pattern) -> list[Candidate]:
+    def _weigh_family(self, pattern: Conjunction) -> list[Candidate]:
         """The pattern itself, then its best children."""
         counter, question, dispersion, longest = self._trial
         tallies = self.tallies(pattern)
@@ -141,7 +141,7 @@ class Search:
         def top(scores: Array, size: int) -> set[int]:
             return set(terms[np.argsort(-scores[terms], kind="stable")[:size]].tolist())
 
-        def candidate(column: int, whole: Pattern) -> Candidate:
+        def candidate(column: int, whole: Conjunction) -> Candidate:
             figures = np.array([each[column] for each in (evidence, contrast, excess, costs)])
             tally = tuple(tallies[:, column].tolist())
             return Candidate._make((whole, tally, *figures.tolist(), bool(is_proven[column])))

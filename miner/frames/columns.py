@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 Layout = Literal["one-hot", "attributes", "items"]
 Names = str | int | Sequence[str | int] | None
@@ -13,11 +13,16 @@ _TABLE_LIBRARIES = {"pandas", "polars", "pyarrow", "scipy"}
 _INDEX_NAME = re.compile(r"|Unnamed: 0|__index_level_\d+__")
 
 
-def is_table(baskets: object) -> bool:
-    """Whether it is a frame, a column, a sparse matrix or an array of booleans."""
+def is_table(baskets: Any) -> bool:
+    """Whether it is a frame, a column, a sparse matrix or an array of flags.
+
+    An array of other numbers has a basket in each row. So has one of only two columns.
+    """
     libraries = {kind.__module__.partition(".")[0] for kind in type(baskets).__mro__}
     if "numpy" in libraries:
-        return bool(getattr(baskets, "dtype", None) == "bool")
+        if baskets.dtype.kind in "iuf" and baskets.ndim == 2 and baskets.shape[1] > 2:
+            return bool(((baskets == 0) | (baskets == 1)).all())
+        return bool(baskets.dtype == "bool")
     return not libraries.isdisjoint(_TABLE_LIBRARIES)
 
 
@@ -26,7 +31,7 @@ def _as_argument(name: str, value: str = "") -> str:
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnRoles:
     items: tuple[str, ...] = ()
     """The columns that give items. With none named, `layouts.settled` finds them."""
     basket: str | None = None

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from miner.frames.cells import as_text
-from miner.frames.columns import BadRow, Columns, Layout, Names, other_columns
+from miner.frames.columns import BadRow, ColumnRoles, Layout, Names, other_columns
 from miner.frames.conversion import is_sparse_frame, python_baskets, to_polars
 from miner.frames.items import ITEM, ROW, items_of
 from miner.frames.layouts import settled
@@ -42,7 +42,7 @@ def table_lines(
         raise ValueError(f"the frame has no column {missing[0]!r}")
     if not frame.height:
         return b""
-    asked = Columns(items, basket, amounts, layout, item_separator)
+    asked = ColumnRoles(items, basket, amounts, layout, item_separator)
     found = items_of(frame, settled(asked, frame, other_columns(frame.columns, named)))
     return _lines(*_by_basket(found, frame.get_column(basket))) if basket else _lines(found)
 

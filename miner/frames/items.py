@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from miner.frames.cells import as_text, as_truth, is_list, split
-from miner.frames.columns import BadRow, Columns
+from miner.frames.columns import BadRow, ColumnRoles
 
 ROW, ITEM, FACTORS = "row", "item", "factors"
 CELLS_AT_A_TIME = 4_000_000
 
 
-def items_of(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+def items_of(frame: pl.DataFrame, columns: ColumnRoles) -> pl.DataFrame:
     """`ROW`, rising, and `ITEM`, never empty. With amounts, `FACTORS` as a packed item ends."""
     if columns.layout == "one-hot":
         return _ticked(pl.DataFrame([frame[name] for name in columns.items]), columns)
@@ -20,7 +20,7 @@ def items_of(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     return parts[0] if len(parts) == 1 else pl.concat(parts).sort(ROW, maintain_order=True)
 
 
-def _ticked(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+def _ticked(frame: pl.DataFrame, columns: ColumnRoles) -> pl.DataFrame:
     """A table may have thousands of columns, so those of a type are read end to end, as one."""
     by_type = defaultdict[pl.DataType, list[int]](list)
     for place, dtype in enumerate(frame.dtypes):
@@ -38,7 +38,7 @@ def _ticked(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     return pl.DataFrame({ROW: rows, ITEM: pl.Series(frame.columns).gather(ticked)})
 
 
-def _no_flag(column: pl.Series, row: int, columns: Columns) -> str:
+def _no_flag(column: pl.Series, row: int, columns: ColumnRoles) -> str:
     return (
         f"{str(column[row])[:40]!r} under {column.name!r} is neither true, false nor a number. "
         f"If that column names the baskets, pass it as {columns.option('basket_column')}; "
@@ -46,7 +46,7 @@ def _no_flag(column: pl.Series, row: int, columns: Columns) -> str:
     )
 
 
-def _written(frame: pl.DataFrame, column: pl.Series, columns: Columns) -> pl.DataFrame:
+def _written(frame: pl.DataFrame, column: pl.Series, columns: ColumnRoles) -> pl.DataFrame:
     if column.dtype == pl.Boolean and columns.are_items:
         one_hot = columns.option("layout", "one-hot")
         raise BadRow(0, f"{column.name!r} holds true and false, which are no items: see {one_hot}")

@@ -8,7 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from miner.frames.cells import as_text, as_truth, is_list
-from miner.frames.columns import BadRow, Columns
+from miner.frames.columns import BadRow, ColumnRoles
 
 SAMPLE_ROWS = 2000
 _LIST_SEPARATORS = ",;|"
@@ -16,7 +16,7 @@ _ROWS_THAT_RULE_OUT_CHANCE = 20
 _NUMBER = re.compile(r"[\d.,+-]+")
 
 
-def settled(asked: Columns, frame: pl.DataFrame, others: tuple[str, ...]) -> Columns:
+def settled(asked: ColumnRoles, frame: pl.DataFrame, others: tuple[str, ...]) -> ColumnRoles:
     """`asked`, with the item columns and the layout that the frame leaves no doubt about.
 
     `others` are the columns that have no other use. Raises ValueError, or its subclass BadRow.
@@ -38,7 +38,7 @@ def settled(asked: Columns, frame: pl.DataFrame, others: tuple[str, ...]) -> Col
     return columns
 
 
-def _implied(asked: Columns, frame: pl.DataFrame, others: tuple[str, ...]) -> Columns:
+def _implied(asked: ColumnRoles, frame: pl.DataFrame, others: tuple[str, ...]) -> ColumnRoles:
     if asked.layout or (asked.separator and len(others) == 1):
         return replace(asked, items=others)
     if asked.separator:
@@ -60,7 +60,7 @@ def _holds_flags(column: pl.Series) -> bool:
     return column.dtype == pl.Boolean
 
 
-def _refuse_lists(frame: pl.DataFrame, columns: Columns) -> None:
+def _refuse_lists(frame: pl.DataFrame, columns: ColumnRoles) -> None:
     """Unless a basket has several rows, cells that look like lists probably are."""
     for column in map(frame.head(SAMPLE_ROWS).get_column, columns.items):
         if column.dtype == pl.String and (separator := list_separator(filter(None, column))):
@@ -95,7 +95,7 @@ def _is_decimal(cell: str) -> bool:
     return cell.count(",") == 1 and bool(_NUMBER.fullmatch(cell))
 
 
-def _refuse_ids(frame: pl.DataFrame, columns: Columns) -> None:
+def _refuse_ids(frame: pl.DataFrame, columns: ColumnRoles) -> None:
     """A column of order numbers is above 0 in every row, and would be an item of every basket."""
     for name in columns.items if frame.height > 2 and len(columns.items) > 1 else ():
         column = frame.get_column(name)

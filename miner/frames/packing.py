@@ -18,7 +18,7 @@ _ESCAPES = {
 }
 
 
-class Baskets(NamedTuple):
+class PackedRows(NamedTuple):
     data: bytes
     """Packed, end to end."""
     lengths: Array
@@ -28,7 +28,7 @@ class Baskets(NamedTuple):
     """By its place, why a basket is unsound."""
 
 
-def packed(items: pl.DataFrame, groups: pl.Series) -> Baskets:
+def packed(items: pl.DataFrame, groups: pl.Series) -> PackedRows:
     """A basket starts at each of `items` where `groups` changes."""
     numbers = groups.to_numpy()
     firsts = np.flatnonzero(np.append(len(numbers) > 0, numbers[1:] != numbers[:-1]))
@@ -47,7 +47,7 @@ def packed(items: pl.DataFrame, groups: pl.Series) -> Baskets:
     for item in too_long:
         basket = int(firsts.searchsorted(item, "right")) - 1
         refused[basket] = pack([[items[ITEM][item]]]).refused[0]
-    return Baskets(data, lengths, items[ROW].to_numpy()[firsts].astype(np.int64), refused)
+    return PackedRows(data, lengths, items[ROW].to_numpy()[firsts].astype(np.int64), refused)
 
 
 def overfull(data: bytes | Array, starts: Array, ends: Array) -> dict[int, str]:

@@ -1,1 +1,1 @@
-"""The kinds of query, each as a task for the search and a way to rank what it finds."""
+"""The kinds of query, but for `causes`: how each finds its rows, and ranks them."""

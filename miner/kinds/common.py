@@ -39,6 +39,15 @@ def least_count(query: Query, baskets: int) -> int:
     return max(1, math.ceil(as_typed(query.min_support) * baskets))
 
 
+def most_items(query: Query) -> int:
+    return min(query.longest or MAX_BASKET_ITEMS, MAX_BASKET_ITEMS)
+
+
+def most_patterns(query: Query) -> int | None:
+    """The k of a search for the best. One over `max_patterns` is enough to refuse."""
+    return query.top_k and min(query.top_k, query.max_patterns + 1)
+
+
 def task_for(query: Query, scope: Scope, shape: Shape, floor: float) -> Task:
     include = scope.numbers(query.include)
     if query.include:
@@ -47,16 +56,14 @@ def task_for(query: Query, scope: Scope, shape: Shape, floor: float) -> Task:
         else:
             counts, _ = counts_with(scope, include, 1 if query.kind == "weighted" else int(floor))
         scope = scope._replace(counts=counts)
-    longest = min(query.longest or MAX_BASKET_ITEMS, MAX_BASKET_ITEMS)
-    return Task(scope, shape, floor, query.min_length, longest, include)
+    return Task(scope, shape, floor, query.min_length, most_items(query), include)
 
 
 def find(
     query: Query, task: Task, memory: Memory, are_ties_exact: Callable[[Found, float], bool]
 ) -> Found:
     """Patterns that include the query's answer."""
-    budget, baskets = task.scope.budget, task.scope.baskets
-    k = query.top_k and min(query.top_k, query.max_patterns + 1)  # one too many is enough to refuse
+    budget, baskets, k = task.scope.budget, task.scope.baskets, most_patterns(query)
 
     def afresh(history: History) -> Found:
         if k is None:

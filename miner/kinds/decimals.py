@@ -13,10 +13,9 @@ import orjson
 from miner.budget import Budget
 from miner.jit.compiling import Array, inlined, kernel
 from miner.jit.threads import even_ranges, side_by_side
+from miner.panes.amounts import BASE, LIMB_DIGITS
 from miner.search.found import Found
 
-_LIMB_DIGITS = 9
-_LIMB = 10**_LIMB_DIGITS
 _MANTISSA_LIMBS = 3  # 17 digits, anywhere across limbs
 _GROWTH_LIMBS = 1  # for the length that a score is divided by
 _ABOVE_ROUNDING = 1.001
@@ -47,7 +46,7 @@ def exactly_weighed(found: Found, weights: Array, budget: Budget) -> Exact:
         return Exact([], np.zeros(0), np.zeros(0))
     limbs, exponent = _as_limbs(weights)
     digits = math.log10(max(found.scores.max() * _ABOVE_ROUNDING, 10.0**exponent)) - exponent
-    score_limbs = int(digits) // _LIMB_DIGITS + 1
+    score_limbs = int(digits) // LIMB_DIGITS + 1
     budget.check_memory(4 * size * score_limbs)
     scores, reported = np.empty((score_limbs // 2 + 1, size), np.int64), np.empty((2, size))
     # Remainders over two lengths differ by at least one in this many, if they differ.
@@ -71,7 +70,7 @@ def _as_limbs(weights: Array) -> tuple[Array, int]:
     _parse(text, mantissas, exponents)
     exponent = int(exponents[mantissas > 0].min(initial=0))
     shifts = np.maximum(exponents - exponent, 0)
-    limbs = np.zeros((len(weights), shifts.max() // _LIMB_DIGITS + _MANTISSA_LIMBS), np.int64)
+    limbs = np.zeros((len(weights), shifts.max() // LIMB_DIGITS + _MANTISSA_LIMBS), np.int64)
     used = _spread(mantissas, shifts, limbs)
     return np.ascontiguousarray(limbs[:, :used]), exponent
 
@@ -108,14 +107,14 @@ def _spread(mantissas: Array, shifts: Array, limbs: Array) -> int:
     """Returns how many limbs are in use."""
     used = 1
     for number in range(len(mantissas)):
-        limb, factor = shifts[number] // _LIMB_DIGITS, 1
-        for _ in range(shifts[number] % _LIMB_DIGITS):
+        limb, factor = shifts[number] // LIMB_DIGITS, 1
+        for _ in range(shifts[number] % LIMB_DIGITS):
             factor *= 10
         rest, carry = mantissas[number], 0
         while rest or carry:
-            carry += rest % _LIMB * factor
-            limbs[number, limb] = carry % _LIMB
-            rest, carry, limb = rest // _LIMB, carry // _LIMB, limb + 1
+            carry += rest % BASE * factor
+            limbs[number, limb] = carry % BASE
+            rest, carry, limb = rest // BASE, carry // BASE, limb + 1
             used = max(used, limb)
     return used
 
@@ -150,11 +149,11 @@ def _count_times_total(pattern: Array, count: int, limbs: Array, product: Array)
             column = 0
             for item in pattern:
                 column += limbs[item, limb]
-            total, place_value = total + column * place_value, place_value * _LIMB
+            total, place_value = total + column * place_value, place_value * BASE
             total_carry += column
-        carry += total_carry % _LIMB * count
-        product[limb] = carry % _LIMB
-        total_carry, carry = total_carry // _LIMB, carry // _LIMB
+        carry += total_carry % BASE * count
+        product[limb] = carry % BASE
+        total_carry, carry = total_carry // BASE, carry // BASE
     return total
 
 
@@ -165,9 +164,9 @@ def _write_quotient(
     """Divide, and write the limbs two to a column from the top, and then the fraction."""
     remainder, score, column = 0, 0, 0
     for limb in range(len(product) - 1, -1, -1):
-        remainder = remainder * _LIMB + product[limb]
+        remainder = remainder * BASE + product[limb]
         if limb < scaled.score_limbs:  # the quotient has no higher ones
-            score, remainder = score * _LIMB + remainder // length, remainder % length
+            score, remainder = score * BASE + remainder // length, remainder % length
             if (scaled.score_limbs - limb) % 2 == 0:
                 scores[column, number], score, column = score, 0, column + 1
     scores[column, number] = score * scaled.fineness + remainder * scaled.fineness // length

@@ -11,8 +11,7 @@ import numpy as np
 
 from miner.errors import BadQuery
 from miner.jit.compiling import Array, kernel
-from miner.kinds.common import as_typed, least_count, ranked
-from miner.limits import MAX_BASKET_ITEMS
+from miner.kinds.common import as_typed, least_count, most_items, most_patterns, ranked
 from miner.panes.amounts import LIMBS, Amounts, units_in
 from miner.panes.decimals import PLACES
 from miner.panes.paths import lengths_of
@@ -22,7 +21,7 @@ from miner.search.grouping import with_repeats
 from miner.search.inverted import places_of, rows_of
 from miner.search.narrowing import holding, keeping
 from miner.search.scope import Scope
-from miner.search.utility_search import Baskets, Goal, search
+from miner.search.utility_search import Goal, PricedRows, search
 from miner.search.utility_state import FOUND, MOST_TOTAL
 from miner.sorting import Sequences, renumbered
 
@@ -44,7 +43,7 @@ def mine_utility(query: Query, scope: Scope, original: Scope) -> Columns:
     places = places_of(numbers, len(scope.counts))
     rows, items, sources = rows_of(stretches, places, shortest=1, with_sources=True)
     exponent, is_exact = _common_exponent(columns)
-    baskets = Baskets(rows, items, _rounded_up(columns, exponent).take(sources))
+    baskets = PricedRows(rows, items, _rounded_up(columns, exponent).take(sources))
 
     floor = None if query.min_utility is None else as_typed(query.min_utility) * 10**PLACES
     threshold = -MOST_TOTAL if floor is None else math.ceil(floor / 10**exponent)
@@ -52,8 +51,8 @@ def mine_utility(query: Query, scope: Scope, original: Scope) -> Columns:
         threshold=min(max(threshold, -MOST_TOTAL), MOST_TOTAL),
         least=least,
         shortest=query.min_length - len(include),
-        longest=min(query.longest or MAX_BASKET_ITEMS, MAX_BASKET_ITEMS) - len(include),
-        top_k=query.top_k and min(query.top_k, query.max_patterns + 1),
+        longest=most_items(query) - len(include),
+        top_k=most_patterns(query),
         error=0 if is_exact else LIMBS * len(items),
     )
     found, patterns = _found(baskets, np.isin(numbers, include), goal, scope)
@@ -112,7 +111,7 @@ def _rounded_up(columns: list[Amounts], exponent: int) -> Array:
 
 
 def _found(
-    baskets: Baskets, is_included: Array, goal: Goal, scope: Scope
+    baskets: PricedRows, is_included: Array, goal: Goal, scope: Scope
 ) -> tuple[Array, Sequences]:
     """The search's patterns with the included items put back, and the pattern of only those."""
     found, items = np.zeros(0, FOUND), np.zeros(0, np.int64)
@@ -131,7 +130,7 @@ def _found(
 
 
 def _exact_units(
-    baskets: Baskets, limbs: Array, patterns: Sequences, distinct: int, scope: Scope
+    baskets: PricedRows, limbs: Array, patterns: Sequences, distinct: int, scope: Scope
 ) -> list[int]:
     entries = np.argsort(baskets.items, kind="stable")
     bounds = np.append(0, np.bincount(baskets.items, minlength=distinct).cumsum())

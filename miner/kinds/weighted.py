@@ -25,6 +25,11 @@ _LARGEST_THRESHOLD = Fraction(10**150)
 def mine_weighted(query: Query, scope: Scope, memory: Memory, table: Weights) -> Columns:
     weights = scope.vocabulary.weights(table, len(scope.counts))
     unweighted = (np.isnan(weights) & (scope.counts > 0)).nonzero()[0]
+    notes = tuple(
+        f"include: {item!r} has no weight."
+        for item in query.include
+        if np.isnan(weights[scope.numbers([item])]).any()
+    )
     scope = scope.without(unweighted)
     if query.min_weighted_support is None:
         threshold = as_typed(query.min_weighted_count or 0)
@@ -36,7 +41,7 @@ def mine_weighted(query: Query, scope: Scope, memory: Memory, table: Weights) ->
         answer = _with_one_weight(query, scope, memory, as_typed(in_use[0]), threshold)
     else:
         answer = _with_many_weights(query, scope, memory, weights, threshold)
-    return answer._replace(unweighted_items=len(unweighted))
+    return answer._replace(unweighted_items=len(unweighted), notes=notes)
 
 
 def _with_one_weight(
@@ -87,7 +92,7 @@ def _are_ties_exact(weights: Array, longest: int, slack: float, found: Found, sc
         return True
     distinct = np.unique(weights[found.numbers]).tolist()
     if any(float(f"{weight:.15g}") != weight for weight in distinct):
-        return True  # weights that were computed, not typed, differ by more than their rounding
+        return True  # computed, not typed: only typed decimals are promised an exact order
     decimals = list(map(as_typed, distinct))
     unit = Fraction(
         math.gcd(*(decimal.numerator for decimal in decimals)),

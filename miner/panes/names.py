@@ -67,7 +67,7 @@ class NameTable(NamedTuple):
     def packed(self, numbers: Array, most_bytes: int) -> bytes:
         """The names with these numbers, as one packed basket."""
         out = np.empty(most_bytes + len(PADDING), np.uint8)
-        return out[: _copy_names(self.text, self.starts, numbers, out)].tobytes()
+        return out[: copy_names(self.text, self.starts, numbers, out)].tobytes()
 
 
 def padded(text: bytes | bytearray) -> Array:
@@ -121,7 +121,7 @@ def _fill_slots(names: Array, starts: Array, slots: Array, size: int, seed: int)
 
 
 @kernel
-def _copy_names(names: Array, starts: Array, numbers: Array, out: Array) -> int:
+def copy_names(names: Array, starts: Array, numbers: Array, out: Array) -> int:
     size = 0
     for number in numbers:
         length = starts[number + 1] - starts[number]

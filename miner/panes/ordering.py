@@ -38,7 +38,7 @@ def ordered(items: Array, lengths: Array, counts: Array, repeats: Array = _NOTHI
         order = sorted_order(Sequences(items, starts, lengths), distinct)
     else:
         order = np.empty(baskets, np.uint32)
-        _merge_sort(items, starts, lengths, order, tids)
+        merge_sort(items, starts, lengths, order, tids)
     return Ordered(items, starts, lengths, order, commonest, ranks)
 
 
@@ -76,7 +76,7 @@ def _rank(
 
 
 @kernel
-def _merge_sort(items: Array, starts: Array, lengths: Array, order: Array, spare: Array) -> None:
+def merge_sort(items: Array, starts: Array, lengths: Array, order: Array, spare: Array) -> None:
     size, run = len(order), 1
     for at in range(size):
         order[at] = at

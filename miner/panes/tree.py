@@ -17,6 +17,10 @@ _HAS_AMOUNTS = 1 << 31
 _SIZES = struct.Struct("<4I")
 _OBJECT_BYTES = 800
 
+Survey = tuple[Array, Array, int]
+"""Each item's count; the nodes, baskets and basket items before each stretch, and before the end;
+and the length of the longest path."""
+
 
 class PaneTree:
     """A prefix tree with its own item table, the commonest item first.
@@ -33,7 +37,10 @@ class PaneTree:
        spelt out in full, its sum over that path's baskets.
     """
 
-    __slots__ = ("_baskets", "amounts", "counts", "longest", "names", "nodes", "paths", "stretches")
+    __slots__ = (
+        *("_baskets", "amounts", "counts", "longest", "names", "nbytes", "nodes", "paths"),
+        "stretches",
+    )
 
     def __init__(
         self,
@@ -42,18 +49,15 @@ class PaneTree:
         names: bytes,
         distinct: int,
         amounts: Amounts | None = None,
+        surveyed: Survey | None = None,
     ) -> None:
         self.paths, self.nodes, self.names, self.amounts = paths, nodes, names, amounts
-        self.counts = np.zeros(distinct, np.uint32)
-        # For each stretch and for the end: the nodes, baskets and basket items before it.
-        self.stretches = np.zeros((-(-len(paths) // STRETCH_PATHS) + 1, 3), np.int64)
-        path = np.empty(min(distinct, MAX_BASKET_ITEMS), np.uint32)
-        self.longest = survey(paths, nodes, path, self.counts, self.stretches)
-        if self.longest < 0:
-            raise ValueError(
-                f"a pane's paths are damaged, or one has over {MAX_BASKET_ITEMS:,} items"
-            )
-        self._baskets = int(self.stretches[-1, 1])
+        self.counts, self.stretches, self.longest = surveyed or _survey(paths, nodes, distinct)
+        self._baskets: int = self.stretches.item(-2)
+        arrays = paths.nbytes + nodes.nbytes + self.counts.nbytes + self.stretches.nbytes
+        self.nbytes: int = arrays + len(names) + _OBJECT_BYTES
+        if amounts is not None:
+            self.nbytes += amounts.nbytes + _OBJECT_BYTES
 
     @classmethod
     def build(cls, baskets: Sequence[bytes]) -> "PaneTree":
@@ -109,13 +113,6 @@ class PaneTree:
         return self._baskets
 
     @property
-    def nbytes(self) -> int:
-        arrays = self.paths.nbytes + self.nodes.nbytes + self.counts.nbytes + self.stretches.nbytes
-        if self.amounts is not None:
-            arrays += self.amounts.nbytes + _OBJECT_BYTES
-        return arrays + len(self.names) + _OBJECT_BYTES
-
-    @property
     def parts(self) -> Parts:
         return Parts(self.paths, self.nodes, self.names, len(self.counts), self.amounts)
 
@@ -141,6 +138,15 @@ class PaneTree:
     def lines(self) -> bytes:
         """The baskets as `from_lines` takes them."""
         return b"\n".join([*self.baskets(), b""])
+
+
+def _survey(paths: Array, nodes: Array, distinct: int) -> Survey:
+    counts = np.zeros(distinct, np.uint32)
+    stretches = np.zeros((-(-len(paths) // STRETCH_PATHS) + 1, 3), np.int64)
+    path = np.empty(min(distinct, MAX_BASKET_ITEMS), np.uint32)
+    if (longest := survey(paths, nodes, path, counts, stretches)) < 0:
+        raise ValueError(f"a pane's paths are damaged, or one has over {MAX_BASKET_ITEMS:,} items")
+    return counts, stretches, longest
 
 
 def _with_amounts(names: list[bytes], amounts: list[int]) -> bytes:

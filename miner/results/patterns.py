@@ -56,7 +56,7 @@ class Rule:
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    """Of the `baskets` that hold these items, `count` are in the target: not the expected rate."""
+    """`baskets` hold these items, and `count` of them are in the target: that is the `rate`."""
 
     identity: ClassVar[tuple[str, ...]] = ("items",)
 

@@ -1,9 +1,10 @@
-"""The one search behind every kind of query. docs/algorithms.md explains it.
+"""The search for patterns. docs/algorithms.md explains it.
 
 `projection` turns the baskets of a `scope` into rows, and `indexes` gives each item a tid-list or a
 bit vector of its rows. `walk` goes depth-first over patterns, opening each branch `from_tid_lists`
 or `from_vectors` and pruning by `bounds`. `parallel` shares the walk between threads, `collecting`
-keeps what they find, and `plan` decides which walks a query needs.
+keeps what they find, and `plan` decides which walks a query needs. The `utility` modules are a walk
+of their own, over rows with amounts.
 """
 
 import numpy as np

@@ -42,10 +42,11 @@ class ParallelSearch:
             self._goal["pause_after"] = 1
         self._work(walker)
         for helper in self._helpers:  # a helper adds its own helpers before it ends
-            try:
-                helper.result()
-            except BaseException as interruption:
-                self._failures.append(interruption)
+            while not helper.done():
+                try:
+                    helper.result()
+                except BaseException as interruption:
+                    self._failures.append(interruption)
         try:
             if self._failures:
                 raise self._failures[0]

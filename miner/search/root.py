@@ -18,7 +18,7 @@ from miner.search.state import Record, Root, Walker, absorb, put
 from miner.search.walk import begin_branches, report
 
 _NO_LIST = -1
-_RARE = 8  # an item is, if under one basket in this many holds it
+_RARE = 8  # a rare item is in fewer than one basket in this many
 _SKEW = 4  # roughly, how far a branch falls short of the most candidates that its rows allow
 _PAIRS_TO_SHORTEN = 12
 

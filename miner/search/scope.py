@@ -55,6 +55,11 @@ class Forest(NamedTuple):
         ]
         return forest.rewritten(self.stretches[is_chosen.repeat(sizes)], *self.copies)
 
+    def first_paths(self) -> Array:
+        """Where each pane's paths start, and where the last one's end."""
+        sizes = (sum(len(each.tree.paths) for each in pane) for pane in self.panes)
+        return np.cumsum([0, *sizes])
+
     def rewritten(self, stretches: Array, *copies: Array) -> "Forest":
         stretches.flags.writeable = False  # as in every forest, so that kernels compile once
         return self._replace(stretches=stretches, copies=self.copies + copies)

@@ -36,7 +36,7 @@ class Goal(NamedTuple):
     error: int  # how far above the truth a utility may be, as amounts are rounded up
 
 
-class Baskets(NamedTuple):
+class PricedRows(NamedTuple):
     """Rows as `inverted.rows_of` gives them, with each item's amount. A row may repeat an item."""
 
     rows: Array
@@ -44,7 +44,9 @@ class Baskets(NamedTuple):
     amounts: Array
 
 
-def search(baskets: Baskets, is_included: Array, goal: Goal, budget: Budget) -> tuple[Array, Array]:
+def search(
+    baskets: PricedRows, is_included: Array, goal: Goal, budget: Budget
+) -> tuple[Array, Array]:
     """Patterns that include the answer, as `FOUND`, and their items end to end.
 
     Every row has the included items, and a pattern's items are its others, of which it has some.
@@ -65,7 +67,7 @@ def search(baskets: Baskets, is_included: Array, goal: Goal, budget: Budget) -> 
     return walk.found[: state["found"]], walk.found_items[: state["found_items"]]
 
 
-def _laid_out(baskets: Baskets, is_included: Array, goal: Goal, budget: Budget) -> Walk:
+def _laid_out(baskets: PricedRows, is_included: Array, goal: Goal, budget: Budget) -> Walk:
     size, row_count = len(baskets.items) + len(baskets.rows), len(baskets.rows)
     if 3 * size > _MOST_ENTRIES:
         raise budget.refusal(f"the search would read more than {_MOST_ENTRIES // 3:,} items")
@@ -119,7 +121,7 @@ def _grown(walk: Walk, *names: str) -> Walk:
 
 
 @kernel
-def _begin(baskets: Baskets, is_included: Array, places: Array, walk: Walk) -> None:
+def _begin(baskets: PricedRows, is_included: Array, places: Array, walk: Walk) -> None:
     """Write the first level, adding up each row's repeats.
 
     A row starts with an entry for all the included items, and that is the level's one child.

@@ -7,7 +7,7 @@ import numpy as np
 from miner.jit.compiling import Array, inlined
 
 MOST_TOTAL = 2**59  # of the magnitudes of all amounts
-_FEW_SLOTS = 8  # so many times an amount is sure to fit
+_FEW_SLOTS = 8  # the sum of this many amounts can't overflow
 
 
 def _record(*fields: str) -> np.dtype[np.void]:

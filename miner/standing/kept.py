@@ -31,7 +31,7 @@ class KeptPatterns:
 
     def __init__(self, found: Found, border: Border, task: Task) -> None:
         self._found, self._border = found, border
-        self._vocabulary = task.scope.vocabulary
+        self._vocabulary, self._numbered = task.scope.vocabulary, int(border.numbers.max()) + 1
         self._trees = Counter(chain(*task.scope.forest.panes))
         self._items = found.patterns.flat()
         self._starts = found.patterns.lengths.cumsum(dtype=np.int64) - found.patterns.lengths
@@ -45,8 +45,9 @@ class KeptPatterns:
         self.nbytes = border.nbytes + sum(array.nbytes for array in arrays)
 
     def follow(self, scope: Scope, where: str | None) -> bool:
-        """Bring the counters to the scope's trees. False if the items have been numbered afresh."""
-        if scope.vocabulary is not self._vocabulary:
+        """Bring the counters to the scope's trees. False if it lacks our items' numbers."""
+        is_older = len(scope.counts) < self._numbered
+        if is_older or scope.vocabulary is not self._vocabulary:
             return False
         trees = Counter(chain(*scope.forest.panes))
         now, before = trees.items(), self._trees.items()

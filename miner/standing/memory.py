@@ -1,9 +1,11 @@
 """What a window remembers of the queries that it has answered, and when keeping patterns pays."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
+from miner.errors import LimitExceeded
 from miner.query import Query
 from miner.search.found import Found
 from miner.search.task import Task
@@ -119,7 +121,9 @@ class Memory:
         score = max(task.floor, history.expected_score(scope.baskets) or 0)
         if outcome is None and score and _is_worth_learning(query, task, history, turnover):
             patterns = int(history.search_seconds / _SECONDS_A_PATTERN)
-            kept = learn(task, score, history.slack, patterns, scope.forest.nbytes - self.nbytes)
+            room = scope.forest.nbytes - self.nbytes
+            with suppress(LimitExceeded):  # the query itself needs less, and has its own checks
+                kept = learn(task, score, history.slack, patterns, room)
             outcome = kept.find(task, k) if kept else None
             history.slack = history.slack if kept else LEAST_SLACK
         if outcome is None:
@@ -131,7 +135,8 @@ class Memory:
 
 def _is_worth_learning(query: Query, task: Task, history: History, turnover: int) -> bool:
     return (
-        0 < turnover <= task.scope.forest.baskets * _MOST_TURNOVER
+        task.scope.baskets > 0
+        and 0 < turnover <= task.scope.forest.baskets * _MOST_TURNOVER
         and history.credit_seconds >= 0
         and _LEAST_SECONDS <= history.search_seconds < query.timeout_seconds / _TIMEOUT_IN_SEARCHES
     )

@@ -29,23 +29,24 @@ def sabotage(moment, times):
         if now == moment and next(arrivals) >= times:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    def patiently(self, call, *arguments, original=Transactions._patiently):
+    def until_done(self, call, *arguments, original=Transactions._until_done):
         if call.__name__ == "commit_transaction":
             self._producer.flush(10)
             arrive("records-sent")
         original(self, call, *arguments)
-        after = {"send_offsets_to_transaction": "offsets-sent", "commit_transaction": "committed"}
+        after = {"_send_offsets": "offsets-sent", "commit_transaction": "committed"}
         arrive(after.get(call.__name__))
 
     def read_live(self, shards, original=ChangelogReader.read_live):
         original(self, shards)
         os.kill(os.getpid(), signal.SIGKILL)
 
-    def seal(self, key, original=CountPanes._seal):
-        original(self, key)
-        arrive("pane-sealed")
+    def seal(self, closed, original=CountPanes._seal):
+        original(self, closed)
+        for _ in closed:
+            arrive("pane-sealed")
 
-    Transactions._patiently, CountPanes._seal = patiently, seal
+    Transactions._until_done, CountPanes._seal = until_done, seal
     if moment == "mid-restore":
         ChangelogReader.read_live = read_live
 
@@ -76,7 +77,7 @@ def hold_a_full_commit():
         state["topics"], state["doomed"] = {record.topic for record in records}, state["held"]
         return original(self, records[-1:] if state["doomed"] else records, *arguments)
 
-    def patiently(self, call, *arguments, original=Transactions._patiently):
+    def until_done(self, call, *arguments, original=Transactions._until_done):
         if call.__name__ == "commit_transaction":
             self._producer.flush(60)
             if state["doomed"]:
@@ -87,7 +88,7 @@ def hold_a_full_commit():
                 wait_for(lambda: not hold.exists(), 240)
         original(self, call, *arguments)
 
-    Transactions.commit, Transactions._patiently = commit, patiently
+    Transactions.commit, Transactions._until_done = commit, until_done
 
 
 if __name__ == "__main__":

@@ -275,6 +275,7 @@ def test_every_count_is_that_of_a_brute_force_scan(mode):
     assert {"x>", "x<"} & {item[:2] for item in seen}
 
 
+@pytest.mark.usefixtures("eager_threads")
 def test_the_answer_depends_on_no_order_or_split_of_a_pane_nor_on_threads():
     query = Query(kind="causes", target=["bad"], recent_panes=1)
     for seed in range(10):

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from miner import PaneTree, pack, unpack
+from miner import PaneTree, Query, WindowTree, pack, unpack
 from miner.frames.inputs import table_lines
 
 BASKETS = [["tea", "oil"], ["tea", "jam", "oil"], ["jam"]]
@@ -160,3 +160,10 @@ def test_a_frame_that_would_be_misread_is_refused(frame, columns, options, messa
 def test_an_empty_frame_has_no_baskets(frame):
     assert table_lines(frame({"order": [], "sku": []}), **COLUMNS) == b""
     assert table_lines(frame({"order": [1], "sku": [None]}), **COLUMNS) == b""
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int64, np.float32])
+def test_slide_takes_an_array_of_flags_as_one_hot(dtype):
+    tree = WindowTree(1)
+    tree.slide(np.array([[1, 0, 1], [0, 0, 1]], dtype))
+    assert [row.items for row in tree.mine(Query(kind="closed", top_k=5))] == [("2",), ("0", "2")]

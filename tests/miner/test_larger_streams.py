@@ -73,6 +73,7 @@ def test_every_window_matches_the_oracle(shape, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("shape", [dense, bundles])
+@pytest.mark.usefixtures("eager_threads")
 def test_windows_of_many_thousand_baskets_match_the_oracle(shape, kind):
     assert check_stream(shape, kind, seed=0, pane_sizes=(4097, 9000)) > 0
 
@@ -156,6 +157,7 @@ def test_more_items_and_baskets_than_sixteen_bits_can_number():
 
 
 @pytest.mark.parametrize("kind", ["weighted", "closed", "frequent", "maximal", "rules"])
+@pytest.mark.usefixtures("eager_threads")
 def test_the_answer_ignores_pane_boundaries_arrival_order_and_threads(kind):
     random = Random(1)
     items, basket = sparse(random)

@@ -12,13 +12,17 @@ import tracemalloc
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from itertools import chain
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
 
 from miner import Cancelled, LimitExceeded, Query
 from miner.budget import Budget
+from miner.search import parallel
+from miner.search.parallel import ParallelSearch
 from tests.miner.helpers import counts, mine, names, tree_of
 
 PATIENCE = 10
@@ -194,13 +198,14 @@ def test_endless_queries_hold_up_no_other_and_can_be_cancelled(noise, pool, canc
 
 
 def test_a_compile_that_another_thread_has_not_finished_is_not_charged_to_a_query():
-    query = Query(kind="closed", top_k=1, timeout_seconds=0.5)
+    query = Query(kind="closed", top_k=1)
     before = Budget(query, None, None, None)
     with ThreadPoolExecutor(1) as other:
         other.submit(global_compiler_lock.acquire).result()
         try:
-            time.sleep(0.6)
-            before.check_time()
+            spent = before.seconds_spent
+            time.sleep(0.05)
+            assert before.seconds_spent == spent
             meanwhile = Budget(query, None, None, None)
         finally:
             other.submit(global_compiler_lock.release).result()
@@ -239,3 +244,29 @@ def test_a_refused_query_frees_its_memory_without_the_garbage_collector(kind, th
         tracemalloc.stop()
         gc.enable()
     assert held < peak / 20
+
+
+def test_too_many_patterns_gets_only_advice_that_makes_them_fewer():
+    with pytest.raises(LimitExceeded) as refusal:
+        mine([names(6)], kind="frequent", min_count=1, min_length=2, examples=1, max_patterns=3)
+    assert "lower max_length" in str(refusal.value)
+    assert "lower min_length" not in str(refusal.value)
+    assert "examples" not in str(refusal.value)
+
+
+def test_an_interrupt_while_waiting_for_a_helper_stops_the_helper(noise, monkeypatch):
+    helpers, walk, start = [], ParallelSearch._walk, parallel.threads.start
+
+    def leave_it_to_a_helper(search, walker):
+        if threading.current_thread() is not caller:
+            walk(search, walker)
+            return
+        helpers.append(start(search._work, walker))
+        search._helpers.append(interrupted := Mock(wraps=helpers[0]))
+        interrupted.result.side_effect = chain([KeyboardInterrupt], iter(helpers[0].result, 0))
+
+    caller = threading.current_thread()
+    monkeypatch.setattr(ParallelSearch, "_walk", leave_it_to_a_helper)
+    with pytest.raises(KeyboardInterrupt):
+        noise.mine(endless(timeout_seconds=3 * PATIENCE), threads=2)
+    assert helpers[0].done()

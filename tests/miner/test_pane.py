@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from miner import PaneTree, WindowTree, pack, unpack
+from miner import PaneTree, WindowTree, pack, trees_from_lines, unpack
 from tests.miner.helpers import assert_right
 
 BASKETS = [["a", "b", "c"], ["a", "b"], ["a", "b"], ["d"], ['\u00e9"', "a"], ["b", "c", "d", "e"]]
@@ -54,6 +54,29 @@ def test_serial_numbers_do_not_collide(width):
 def test_lines_that_are_not_packed_baskets_are_refused(lines):
     with pytest.raises(ValueError, match="packed basket"):
         PaneTree.from_lines(lines)
+    with pytest.raises(ValueError, match="packed basket"):
+        trees_from_lines([b"a\t\n", lines, b"a\t\n"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_trees_built_together_are_those_built_alone(seed):
+    def lines(baskets):
+        return b"\n".join([*pack(baskets).baskets, b""])
+
+    pick = Random(seed)
+    panes = [
+        lines([pick.choices(range(items), k=pick.randint(1, 6)) for _ in range(baskets)])
+        for items, baskets in ((pick.choice([2, 30, 9000]), pick.randrange(40)) for _ in range(300))
+    ]
+    panes += [b"a\t\n" * 4096, b"a\t\n" * 4097, lines([list(range(2600))]), lines([{"a": 2.5}])]
+    pick.shuffle(panes)
+    for together, alone in zip(
+        trees_from_lines(panes), map(PaneTree.from_lines, panes), strict=True
+    ):
+        assert together.to_bytes() == alone.to_bytes()
+        assert together.counts.tolist() == alone.counts.tolist()
+        assert together.stretches.tolist() == alone.stretches.tolist()
+        assert (together.longest, together.nbytes) == (alone.longest, alone.nbytes)
 
 
 def test_cut_or_padded_bytes_are_refused():

@@ -50,6 +50,7 @@ def complaint(fields):
         (FREQUENT | {"where": "status >="}, "'where',) Value error, character 10"),
         (FREQUENT | {"direction": "falling"}, "direction"),
         (FREQUENT | {"since": "2025-01-02", "until": "2025-01-01"}, "before until"),
+        (FREQUENT | {"since": "2025"}, "a time like"),
         (RULES | {"consequents": ["a"], "exclude": ["a"]}, "consequents"),
     ],
 )

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 from miner import BadQuery, LimitExceeded, Query, WindowTree
+from tests.miner.helpers import tree_of
 from tests.support import retail_oracle as oracle
 
 AMOUNTS = {
@@ -17,13 +18,6 @@ AMOUNTS = {
     "over 53 bits": ["900719925474099", "0.1"],
 }
 GROUPS = {"group": {"a": "X", "b": "X", "c": "Y", "d": "Y", "e": "Y"}}
-
-
-def window_of(*panes):
-    window = WindowTree(panes=len(panes))
-    for pane in panes:
-        window.slide(pane)
-    return window
 
 
 def shop(random, amounts=("1",), most=7):
@@ -45,7 +39,7 @@ def shop(random, amounts=("1",), most=7):
             for item in each.keys() - fields.get("exclude", []):
                 name = GROUPS["group"].get(item, item) if "by" in fields else item
                 baskets[-1][name] = baskets[-1].get(name, 0) + oracle.Fraction(each[item] or 0)
-    return window_of(*panes), fields, baskets
+    return tree_of(*panes), fields, baskets
 
 
 @pytest.mark.parametrize("amounts", AMOUNTS.values(), ids=AMOUNTS)
@@ -72,7 +66,7 @@ def test_utility_equals_the_oracle(amounts):
 def test_top_k_prunes_a_utility_search_that_could_never_be_listed():
     random = Random(1)
     baskets = [{n: random.randint(1, 9) for n in random.sample(range(90), 45)} for _ in range(8)]
-    window = window_of([*baskets, *[{"ring": 900, "box": 5}] * 3])
+    window = tree_of([*baskets, *[{"ring": 900, "box": 5}] * 3])
     best = window.mine(Query(kind="utility", min_count=1, top_k=2))
     assert [(row.items, row.utility) for row in best] == [
         (("box", "ring"), 2715),
@@ -85,9 +79,9 @@ def test_top_k_prunes_a_utility_search_that_could_never_be_listed():
 def test_utility_needs_amounts_but_not_in_every_pane():
     query = Query(kind="utility", min_count=1)
     with pytest.raises(BadQuery, match="needs amounts"):
-        window_of([["a"]]).mine(query)
+        tree_of([["a"]]).mine(query)
     assert list(WindowTree(panes=1).mine(query)) == []
-    (row,) = window_of([["a"]], [{"a": 0.1}, {"a": 0.2}]).mine(query)
+    (row,) = tree_of([["a"]], [{"a": 0.1}, {"a": 0.2}]).mine(query)
     assert (row.count, row.utility) == (3, 0.3)
 
 
@@ -136,7 +130,7 @@ def test_answers_do_not_depend_on_panes_slides_or_threads(fields):
     for first in range(0, 4000, 1000):
         window.slide(baskets[first : first + 1000])
         slid = window.mine(query, threads=3)
-    assert list(slid) == list(window_of(baskets[:999:-1]).mine(query, threads=1))
+    assert list(slid) == list(tree_of(baskets[:999:-1]).mine(query, threads=1))
 
 
 def test_neither_a_bestseller_nor_wholesale_invoices_decide_the_partners():
@@ -146,13 +140,13 @@ def test_neither_a_bestseller_nor_wholesale_invoices_decide_the_partners():
         for n in random.choices(range(30), k=3000)
     ]
     baskets += [["pallet", *(f"pot{n}" for n in range(30)), *range(200)]] * 80
-    result = window_of(baskets).mine(Query(kind="partners", per_item=1))
+    result = tree_of(baskets).mine(Query(kind="partners", per_item=1))
     best = {row.item: row.partner for row in result}
     assert [best[f"pot{n}"] for n in range(30)] == [f"lid{n}" for n in range(30)]
 
 
 def test_partners_keep_to_top_k_and_max_patterns():
-    window = window_of([list(range(n, n + 50)) for n in range(100)])
+    window = tree_of([list(range(n, n + 50)) for n in range(100)])
     assert (
         list(window.mine(Query(kind="partners", top_k=7, max_patterns=7)))
         == (window.mine(Query(kind="partners"))[:7])
@@ -163,12 +157,12 @@ def test_partners_keep_to_top_k_and_max_patterns():
 
 def test_other_items_sales_leave_a_pairs_score_as_it_is():
     baskets, query = [["pot", "lid"], ["pot"]], Query(kind="partners", top_k=1)
-    (alone,), (beside,) = (window_of(baskets, more).mine(query) for more in ([], [[1, 2, 3]]))
+    (alone,), (beside,) = (tree_of(baskets, more).mine(query) for more in ([], [[1, 2, 3]]))
     assert (alone.item, alone.score) == (beside.item, beside.score)
 
 
 def test_the_index_that_complete_keeps_is_counted_and_can_be_freed():
-    window = window_of([list(range(n, n + 9)) for n in range(1000)])
+    window = tree_of([list(range(n, n + 9)) for n in range(1000)])
     query = Query(kind="complete", basket=[5])
     answer = list(window.mine(query))
     assert window.kept_bytes > 8 * 9000

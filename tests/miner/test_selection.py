@@ -103,6 +103,9 @@ def test_slide_takes_times_and_a_time_without_a_zone_is_utc():
         tree.slide([[hour]], span=span)
     for since in ("2025-01-01T11:00", "2025-01-01T13:30+02:00"):
         assert counts(tree.mine(Query(kind="closed", top_k=5, since=since))) == [(("11",), 1)]
+    assert not tree.mine(Query(kind="closed", top_k=5, since="20250102"))
+    with pytest.raises(ValueError, match="span"):
+        tree.slide([["a"]], span=span[::-1])
 
 
 @pytest.mark.parametrize(
@@ -146,6 +149,8 @@ CONTRAST = {"kind": "contrast", "min_count": 1}
         ({"include": ["Service=Search"]}, ["include: the window has no item"]),
         ({"exclude": ["service=serch"]}, ["exclude: the window has no item"]),
         ({"exclude_fields": ["servise"]}, ["no field 'servise'. Nearest: 'service'."]),
+        ({"include": ["service=search"], "exclude_fields": ["service"]}, ["is left out"]),
+        ({"include": ["service=search"], "where": "http.status = 500"}, ["in no basket"]),
         ({"where": "service = 'search'", "exclude": ["http.status=500"]}, []),
     ],
 )
@@ -162,6 +167,11 @@ def test_notes_on_an_empty_window_a_time_that_it_lacks_and_items_with_no_group()
     assert "No pane" in tree.mine(Query(**query, since="2025-01-01")).notes[0]
     (note,) = tree.mine(Query(**query, by="aisle"), catalog={"aisle": {"a": "1"}}).notes
     assert "such as 'b'" in note
+    catalog = {"aisle": {"a": "1", "b": "1"}}
+    (note,) = tree.mine(Query(**query, by="aisle", include=["a"]), catalog=catalog).notes
+    assert "the window has no group 'a'" in note
+    (note,) = tree.mine(Query(kind="weighted", top_k=1, include=["a"]), {"b": 1}).notes
+    assert note == "include: 'a' has no weight."
 
 
 def test_a_target_too_long_to_be_an_item_is_in_no_basket():

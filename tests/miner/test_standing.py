@@ -201,3 +201,36 @@ def test_threads_may_ask_one_query_of_different_snapshots(calls):
     for start, future in enumerate(asked, 1):
         assert list(future.result()) == list(tree_of(*panes[start:][:PANES]).mine(query))
     assert calls["answered"]
+
+
+def test_a_snapshot_from_before_the_kept_items_came_is_answered(calls):
+    panes, query = steady_panes(PANES), Query(kind="closed", top_k=20)
+    tree = tree_of(*panes)
+    older = tree.snapshot()
+    for pane in panes[:3]:
+        tree.slide([[*basket, "new"] for basket in pane * 2])
+        tree.mine(query)
+    assert calls["learnt"]
+    assert list(older.mine(query)) == list(tree_of(*panes).mine(query))
+
+
+@pytest.mark.usefixtures("calls")
+def test_a_condition_that_no_basket_meets_stays_an_empty_answer():
+    panes, query = steady_panes(PANES), Query(kind="weighted", min_weighted_count=5, where="a = 1")
+    tree = tree_of(*panes)
+    for pane in panes[:3]:
+        tree.slide(pane)
+        assert not tree.mine(query, {"i0000": 2}, default_weight=1)
+
+
+@pytest.mark.usefixtures("calls")
+def test_a_limit_that_only_learning_passes_fails_no_query(monkeypatch):
+    def too_much(task, *_):
+        task.scope.budget.check_memory(2**40)
+
+    monkeypatch.setattr(memory, "learn", too_much)
+    panes, query = steady_panes(PANES), Query(kind="closed", top_k=20)
+    tree = tree_of(*panes)
+    for pane in panes[:3]:
+        tree.slide(pane)
+        assert len(tree.mine(query)) == 20

@@ -16,7 +16,7 @@ from consumer.panes.parallel.reader import Reader
 from consumer.panes.rules import PaneRules
 from consumer.settings import Schedule, WindowSettings
 from consumer.windows.shard import Shard
-from miner import PaneTree, Query, pack, unpack
+from miner import Query, pack, trees_from_lines, unpack
 
 NOW = 1_800_000_000_000
 
@@ -77,7 +77,7 @@ class Core:
         """Lose all that is not committed."""
         self.rules = PaneRules(WindowSettings(**self.window), **self._rules)
         self.store = Store.restore(dict(self.changelog), len(self.written))
-        self.builder = self.role(self.rules, self.store.rows, PaneTree.from_lines)
+        self.builder = self.role(self.rules, self.store.rows, trees_from_lines)
         for partition in self.partitions:
             self.builder.add_partition(partition, self.store.manifest.offsets.get(partition, 0))
         self.shard = Shard(self.rules, self.schedules, self.store, self.builder)

@@ -14,7 +14,7 @@ from itertools import combinations
 import pytest
 
 SIGNIFICANCE = Fraction(1, 20)
-CONTRAST_MAX_LENGTH = 4
+TWO_SIDED_MAX_LENGTH = 4
 
 
 def answer(panes, query, weights=None, default_weight=None, times=None, catalog=None):
@@ -234,7 +234,7 @@ def _rules(window, query):
 
 def _contrast(target, baseline, query):
     more, less = (baseline, target) if query.get("direction") == "falling" else (target, baseline)
-    longest = query.get("max_length", CONTRAST_MAX_LENGTH)
+    longest = query.get("max_length", TWO_SIDED_MAX_LENGTH)
     tested = _wanted(more.counts(_least_count(query, more.size), longest), query)
 
     @cache

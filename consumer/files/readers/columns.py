@@ -19,7 +19,7 @@ from consumer.files.source import BadFile
 from consumer.files.tables.table import LINE, Table
 from consumer.settings import InputSettings
 from miner.frames.cells import as_text
-from miner.frames.columns import BadRow, Columns
+from miner.frames.columns import BadRow, ColumnRoles
 from miner.frames.items import ITEM, ROW, items_of
 from miner.frames.layouts import settled
 from miner.frames.packing import packed
@@ -64,7 +64,7 @@ class ColumnReader:
         if has_rows and not columns:
             raise BadFile(f"{self._file.name} has nothing under {plan.asked.items[0]!r}")
 
-    def _readable(self, frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    def _readable(self, frame: pl.DataFrame, columns: ColumnRoles) -> pl.DataFrame:
         """Without the rows that are filtered out or refused, and with plain amounts."""
         plan = self._plan
         frame = self._without_total(frame)
@@ -94,7 +94,7 @@ class ColumnReader:
         self._omissions.refuse(self._file.fault(line, "this looks like a row of totals"))
         return frame[:-1]
 
-    def _batch(self, frame: pl.DataFrame, columns: Columns) -> Batch:
+    def _batch(self, frame: pl.DataFrame, columns: ColumnRoles) -> Batch:
         plan = self._plan
         if columns.layout == "attributes":
             names = [name for name in columns.items if frame[name].dtype == pl.String]

@@ -13,7 +13,7 @@ from consumer.files.tables.table import Header, Table
 from consumer.settings import InputSettings
 from consumer.settings.paths import JsonPath
 from miner import BadQuery, Condition
-from miner.frames.columns import Columns, other_columns
+from miner.frames.columns import ColumnRoles, other_columns
 
 QUANTITY = re.compile(r"quantity|qty", re.IGNORECASE)
 
@@ -24,7 +24,7 @@ class Plan(NamedTuple):
     header: Header
     places: list[int]
     """Of all the columns to read."""
-    asked: Columns
+    asked: ColumnRoles
     others: tuple[str, ...]
     """Where the items may be, if their columns were not named."""
     times: list[str]
@@ -71,7 +71,7 @@ def plan_of(
     if not where and not options.layout:
         _note_returns(table, header, omissions)
     try:
-        asked = Columns(
+        asked = ColumnRoles(
             tuple(map(spelt, options.item_column)),
             options.basket_column and spelt(options.basket_column),
             tuple(map(spelt, options.amount_column)),

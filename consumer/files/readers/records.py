@@ -17,6 +17,7 @@ from consumer.files.readers.documents import JsonValues
 from consumer.files.source import BadFile, File
 from consumer.settings import InputSettings
 from consumer.settings.input import FROM_KEY
+from miner.jit.compiling import Array
 
 STARTS_AT_A_LIST = re.compile(r"\$?\[\s*[*\d-]")
 EACH_MEMBER = "$[*]"
@@ -70,12 +71,8 @@ class JsonReader:
             self._paths_found = sample.paths
             if sample.merging:
                 raise file.fault(0, sample.merging)
-        batch = self._decoder.decode(values)
+        batch = self._decoder.decode(values, self._tally)
         origins, batch.offsets, batch.values = batch.offsets, np.array(lines)[batch.offsets], None
-        for outcome in SKIPPED:
-            self._omissions.skip(outcome.reason, int((batch.outcomes == outcome).sum()))
-        self._has_found_any |= bool(batch.sound.any())
-
         refused = np.flatnonzero(batch.outcomes >= Outcome.UNREADABLE)
         details: list[str] = [] if batch.details is None else batch.details[refused].tolist()
         causes = dict(zip(refused.tolist(), map(_for_a_file, details), strict=True))
@@ -85,6 +82,11 @@ class JsonReader:
             batch.messages = np.fromiter(values, object, len(values))[origins]
             batch.messages[np.diff(origins, prepend=-1) == 0] = b""
         return batch
+
+    def _tally(self, outcomes: Array) -> None:
+        for outcome in SKIPPED:
+            self._omissions.skip(outcome.reason, int((outcomes == outcome).sum()))
+        self._has_found_any |= bool((outcomes <= Outcome.DELETION).any())
 
 
 def _overrides(options: ReadOptions) -> dict[str, Any]:

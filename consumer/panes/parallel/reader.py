@@ -7,7 +7,7 @@ import numpy as np
 from consumer.batches.batch import Batch
 from consumer.changelog.rows import Rows
 from consumer.panes.builder import PaneBuilder
-from consumer.panes.events import Advanced, BuildTree, Checkpoint, Filled
+from consumer.panes.events import Advanced, BuildTrees, Checkpoint, Filled
 from consumer.panes.parallel.forwarding import encode
 from consumer.panes.rules import PaneRules
 from consumer.panes.time_panes import TimePanes
@@ -22,8 +22,8 @@ class Reader(PaneBuilder):
     _merger: WatermarkMerger
     _panes: TimePanes
 
-    def __init__(self, rules: PaneRules, rows: Rows, build_tree: BuildTree) -> None:
-        super().__init__(rules, rows, build_tree)
+    def __init__(self, rules: PaneRules, rows: Rows, build_trees: BuildTrees) -> None:
+        super().__init__(rules, rows, build_trees)
         self._last_sealed = self._panes.sealed.last
         self._sampled: set[str] = set()
         self._reported_newest: int | None = None

@@ -111,6 +111,7 @@ export const kindOf = (query) =>
 
 /** The items of a row, or of a member of `entered` or `left`: those given, and one that follows. */
 export function sidesOf(row) {
+  if (typeof row === "string") return sidesOf({ item: row });
   if (Array.isArray(row)) return [row];
   if (row.antecedent) return [row.antecedent, row.consequent];
   return row.items ? [row.items] : [[row.item], row.partner];

@@ -1,3 +1,5 @@
+import pytest
+
 ORDER = b'{"line_items": [{"sku": "tea\\u001b[2J"}], "note": "hunter2"}'
 
 
@@ -28,10 +30,16 @@ def test_keys_on_other_partitions_name_the_partitioner(deploy):
     assert "set window.partitioner to consistent_random" in site.run("check").refusal(1)
 
 
-def test_a_changelog_that_is_not_compacted_fails(deploy, kafka):
+@pytest.mark.parametrize("topic", ["changelog", "weights", "table"])
+def test_a_topic_that_must_be_compacted_and_is_not_fails(deploy, kafka, topic):
     site = deploy()
-    kafka.create_topic(f"{site.name}.changelog")
-    assert "cleanup.policy is delete, and must be compact" in site.run("check").refusal(1)
+    schedule = {"id": "p", "every_panes": 1, "query": {"kind": "partners"}}
+    site.configure(
+        weights={"topic": f"{site.name}.weights"},
+        schedule=[schedule | {"table": f"{site.name}.table"}],
+    )
+    kafka.create_topic(f"{site.name}.{topic}")
+    assert f"{site.name}.{topic} has cleanup.policy=delete" in site.run("check").refusal(1)
 
 
 def test_coverage_counts_live_weights(deploy, kafka, monkeypatch):

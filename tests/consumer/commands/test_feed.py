@@ -157,3 +157,14 @@ def test_a_line_of_many_records_is_one_message(deploy, write):
     site = deploy(input={"records": "$[*]", "fields": ["a"]})
     site.run("feed", write("a.jsonl", line := '[{"a": 1}, {"a": 2}]'))
     assert [message.value().decode() for message in site.everything(site.input)] == [line]
+
+
+@pytest.mark.parametrize(
+    "shape", [{"id": "order"}, {"basket_id": "order", "basket_gap_seconds": 5}]
+)
+def test_the_records_of_one_order_share_a_partition(deploy, write, shape):
+    site = deploy(3, input={"items": "sku", **shape})
+    lines = [json.dumps({"order": f"o{n % 20}", "sku": f"s{n}"}) for n in range(60)]
+    site.run("feed", write("a.jsonl", "\n".join(lines)))
+    placed = {(json.loads(m.value())["order"], m.partition()) for m in site.everything(site.input)}
+    assert placed == {(f"o{n}", partition_of(f"o{n}", "murmur2_random", 3)) for n in range(20)}

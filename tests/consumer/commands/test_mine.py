@@ -283,3 +283,20 @@ def test_an_order_in_a_file_counts_as_it_last_was(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps([*orders, {"n": 2, "gone": True}]))
     outcome = panemine("mine", tmp_path / "a.json", "-c", tmp_path / "a.toml", *BEST, "--json")
     assert outcome.counts() == {("c",): 1}
+
+
+def test_ids_hide_neither_a_wrong_path_nor_what_a_filter_left_out(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"n": 1, "skus": ["a"]}\n{"n": 2, "skus": ["b"]}\n')
+    (tmp_path / "a.toml").write_text('[input]\nid = "n"\n')
+    command = ("mine", tmp_path / "a.jsonl", "-c", tmp_path / "a.toml", *BEST)
+    wrong_path = panemine(*command, "--item-column", "$.lines[*].sku")
+    assert "the fields found are: $.n, $.skus" in wrong_path.refusal(1)
+    filtered = panemine(*command, "--item-column", "skus", "--input-where", "n = 1")
+    assert "Skipped 1 line: 1 filtered" in filtered.err
+
+
+def test_the_output_never_goes_over_the_settings_catalog(data, tmp_path):
+    (tmp_path / "names.csv").write_text("item,name\na,Tea\n")
+    (tmp_path / "a.toml").write_text('[catalog]\nfile = "names.csv"\n')
+    options = ("-c", tmp_path / "a.toml", "--output", tmp_path / "names.csv")
+    assert "would overwrite" in panemine("mine", data, *BEST, *options).refusal(2)

@@ -95,3 +95,16 @@ def test_the_answer_goes_to_a_file(site, tmp_path):
     outcome = site.run("request", *BEST, "--key", "north", "--output", tmp_path / "best.csv")
     assert (outcome.status, outcome.out) == (0, "")
     assert (tmp_path / "best.csv").read_text().splitlines()[1].startswith('"a=b, tea",1,')
+
+
+def test_the_answer_never_goes_over_the_weights(site, tmp_path):
+    (weights := tmp_path / "prices.csv").write_text("item,weight\ntea,2\n")
+    asking = ("--kind", "weighted", "--top-k", 1, "--key", "north", "--weights", weights)
+    assert "would overwrite" in site.run("request", *asking, "--output", weights).refusal(2)
+
+
+def test_the_wait_follows_the_workers_limit_on_time(deserted, monkeypatch):
+    monkeypatch.setattr(client, "SLACK_SECONDS", 0)
+    monkeypatch.setattr(client.Client, "has_worker", lambda _: True)
+    deserted.configure(limits={"timeout_seconds": 0.5})
+    assert "no answer in 0.5 s" in deserted.run("request", *BEST).refusal(1)

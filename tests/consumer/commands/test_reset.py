@@ -33,11 +33,14 @@ def test_it_warns_before_it_asks_once_the_input_has_lost_part_of_the_window(
         wait_for(lambda: site.ask(newest)["patterns"])
     admin = KafkaAdmin(Clients(load_settings(site.config)))
 
+    site.configure(input={"start": "latest"})
+    assert "will not come back" in site.run("reset").err
+    site.configure(input={})
     admin.delete_before(site.input, {0: 3})
     assert site.run("reset").err == f"Forget the stored window of {site.name}? {QUESTION}"
     admin.delete_before(site.input, {0: 5})
     warning, question = site.run("reset").err.split("\n", 1)
-    assert "no longer reaches back to the start of the stored window" in warning
+    assert "doesn't reach back to the start of the stored window" in warning
     assert question.endswith(QUESTION)
 
     assert site.run("reset", "--yes").status == 0

@@ -2,6 +2,7 @@
 
 import pytest
 
+from consumer.wording import pattern_text
 from tests.support.commands import panemine
 
 SHOP = "order,item,price\n" + "".join(
@@ -72,3 +73,8 @@ def test_a_change_that_leaves_nothing_as_it_was_reads_as_a_sentence(tmp_path):
         "mine", tmp_path / "rollout.dat", *window, "--kind", "causes", "--recent-panes", 1
     )
     assert outcome.out.rstrip().endswith("v=1: falling, 0 recent baskets against 300 earlier")
+
+
+@pytest.mark.parametrize("member", ["tea", ["tea"], {"items": ["tea"]}])
+def test_what_entered_or_left_reads_as_its_items(member):
+    assert pattern_text(member) == "tea"

@@ -98,6 +98,15 @@ def test_a_schemas_id_or_guid_may_be_in_a_header(registry, format, schema_id):
     assert outcomes(decoder(format, registry.url).decode_messages(messages[:2])) == [["tea"]] * 2
 
 
+def test_a_header_whose_name_is_not_text_costs_nothing(registry):
+    class FromAnotherClient(FakeMessage):
+        def headers(self):
+            return [(b"\xff".decode(), b"1")]  # which raises, as the Python client does
+
+    messages = [FromAnotherClient(registry.framed(ORDER, AVRO_ID))]
+    assert outcomes(decoder("avro", registry.url).decode_messages(messages)) == [["tea"]]
+
+
 def test_an_id_is_looked_up_in_the_context_of_the_topics_subject(registry):
     fields = [{"name": name, "type": "string"} for name in ("sku", "note")]
     ours, theirs = ({"type": "record", "name": "L", "fields": fields[::way]} for way in (1, -1))

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from consumer.client import PublishedResult
 from consumer.serve import series, store
 from consumer.serve.store import ResultStore
@@ -15,10 +17,12 @@ def now_running(*ids):
     return result("r", trigger="request", query=None, schedules=ids, schedule={"id": ids[-1]})
 
 
-def test_partners_outlast_a_failed_result():
+@pytest.mark.parametrize("is_read_back", [False, True])
+def test_partners_outlast_a_failed_result(is_read_back):
     results, rows = ResultStore([]), [{"item": "tea", "partner": "jam"}]
-    results.add(result(rows=rows))
-    results.add(result(error={"code": "limit_exceeded"}))
+    published = [result(rows=rows), result(error={"code": "limit_exceeded"})]
+    for each in reversed(published) if is_read_back else published:
+        (results.add_earlier if is_read_back else results.add)(each)
     found = results.find("a", None)
     assert found.newest.error
     assert json.loads(found.partners.json("tea"))["patterns"] == rows

@@ -26,6 +26,7 @@ def small_steps_for_odd_seeds(monkeypatch, seed):
     if seed % 2:
         monkeypatch.setattr(builder, "MOST_SLIDES", 10)
         monkeypatch.setattr(basket_buffer, "MOST_TEXT_BYTES", 12)
+        monkeypatch.setattr(basket_buffer, "WORTH_A_THREAD", 1)
         monkeypatch.setattr(sessions, "SMALLEST_COMPACTED_LOG", 2)
         monkeypatch.setattr(sessions, "FEWEST_LINES_TO_SWEEP", 2)
         monkeypatch.setattr(replacing, "SMALLEST_COMPACTED_LOG", 2)

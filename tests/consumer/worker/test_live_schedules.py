@@ -1,8 +1,11 @@
 """Schedules that requests add, and the table that a `partners` schedule keeps."""
 
 import json
+import time
+from types import SimpleNamespace
 
 from consumer.kafka.scan import newest_values
+from consumer.worker import scheduling
 from tests.support.deployment import wait_for_baskets
 from tests.support.processes import wait_for
 
@@ -21,7 +24,7 @@ def tops(results):
 
 
 def test_an_added_schedule_publishes_at_once_and_survives_a_takeover(deploy):
-    fixed = {"id": "fixed", "every_seconds": 1000, "query": TOP}
+    fixed = {"id": "fixed", "every_panes": 1000, "query": TOP}
     deployment = deploy(window=WINDOW, schedule=[fixed], limits={"live_schedules": 1})
     deployment.send([["a"]] * 2)
     owner = deployment.start()
@@ -34,6 +37,8 @@ def test_an_added_schedule_publishes_at_once_and_survives_a_takeover(deploy):
         ("over the file's", {"schedule": fixed}, "settings file"),
         ("the file's", {"unschedule": "fixed"}, "settings file"),
         ("unknown", {"unschedule": "other"}, "other"),
+        ("no weights", {"schedule": live | {"query": TOP | {"kind": "weighted"}}}, "weights.file"),
+        ("no catalog", {"schedule": live | {"query": TOP | {"by": "aisle"}}}, "catalog.file"),
         ("a topic", {"schedule": live | {"query": {"kind": "partners"}, "table": "t"}}, "table"),
     ]:
         assert cause in change(deployment, id, **request)["error"]["message"]
@@ -83,3 +88,31 @@ def test_the_partners_table_gets_only_what_changed_and_tombstones(deploy):
     worker.kill()
     deployment.start()
     assert written_for([["a", "b"], ["c", "e"]] * 2) == {"c": True, "e": True, "d": False}
+
+
+def test_a_transaction_left_open_on_the_table_holds_up_no_start(deploy, kafka):
+    deployment = deploy(window=WINDOW)
+    table = kafka.create_topic(f"{deployment.name}.partners", cleanup_policy="compact")
+    schedule = {"id": "p", "every_panes": 1, "query": {"kind": "partners"}, "table": table}
+    deployment.configure(schedule=[schedule])
+    other = deployment.new_producer(
+        **{"transactional.id": table, "transaction.timeout.ms": 600_000}
+    )
+    other.init_transactions(60)
+    other.begin_transaction()
+    other.produce(table, b"{}", b"stale")
+    other.flush(60)
+    deployment.send([["a", "b"]] * 2)
+    with deployment.running():
+        deployment.wait_for_results("p", 1)
+    other.commit_transaction(60)
+    assert newest_values(deployment.everything(table)).keys() == {b"a", b"b"}
+
+
+def test_a_timers_beats_follow_the_clock_and_not_the_workers_start(deploy, monkeypatch):
+    days = time.time() // 86_400 * 86_400
+    almost_midnight = SimpleNamespace(time=lambda: days - 0.1, monotonic=time.monotonic)
+    monkeypatch.setattr(scheduling, "time", almost_midnight)
+    deployment = deploy(schedule=[{"id": "daily", "every_seconds": 86_400, "query": TOP}])
+    with deployment.running():
+        assert len(deployment.wait_for_results("daily", 1, 60)) == 1
