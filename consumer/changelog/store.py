@@ -79,9 +79,8 @@ class Store:
             if "text" in fields:
                 if logged and not appends:
                     self._changed[name] = 0
-                self._text_bytes += len(row.text if row else b"") - (
-                    0 if appends else len(old_text)
-                )
+                replaced = 0 if appends else len(old_text)
+                self._text_bytes += len(row.text if row else b"") - replaced
             elif "lines" in fields:
                 self._text_bytes += _lines_bytes(row) - _lines_bytes(old)
             if "trees" in fields:

@@ -3,7 +3,7 @@
 from confluent_kafka import Message
 
 from consumer.kafka.headers import Headers, headers_of
-from consumer.kafka.transactions import Outgoing
+from consumer.kafka.outgoing import Outgoing
 from consumer.telemetry.logs import printable
 
 DETAIL_CHARACTERS = 500

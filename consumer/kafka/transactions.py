@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
@@ -19,8 +19,8 @@ from consumer.errors import Outage
 from consumer.kafka.admin import Place
 from consumer.kafka.clients import LARGEST_MESSAGE_BYTES, Clients
 from consumer.kafka.errors import explained
-from consumer.kafka.headers import Headers
 from consumer.kafka.markers import Markers, Receipts
+from consumer.kafka.outgoing import Outgoing, in_turns
 from consumer.settings import Settings
 from miner import Cancelled
 
@@ -32,14 +32,6 @@ DEFAULT_TRANSACTION_MS = 60_000
 REBALANCE_TRIES = 15
 REBALANCING = {KafkaError.ILLEGAL_GENERATION, KafkaError.REBALANCE_IN_PROGRESS}
 PLACEHOLDER_KEY = b"placeholder"
-
-
-class Outgoing(NamedTuple):
-    topic: str
-    key: bytes | None
-    value: bytes | None
-    partition: int = -1  # the client's mark for "by key"
-    headers: Headers | None = None
 
 
 def transaction_seconds(settings: Settings) -> float:
@@ -58,7 +50,7 @@ class Transactions:
         group_metadata: Callable[[], Any],
         give_up: threading.Event,
     ) -> None:
-        self._settings, self.shard = settings, shard
+        self._settings, self.shard, self._batch_bytes = settings, shard, batch_bytes
         self._changelog = settings.changelog_topic
         self._markers = Markers(clients, self._changelog)
         self._group_metadata = group_metadata
@@ -229,8 +221,7 @@ class Transactions:
     def _join(self, places: Iterable[Place]) -> Receipts[Outgoing]:
         """A record is the client's only way to add a partition to the transaction."""
         receipts = self._produce(map(_placeholder, places))
-        while self._producer.flush(CALL_SECONDS):
-            self._check_wanted()
+        self._flush()
         return receipts
 
     def _metadata(self) -> Any:
@@ -242,17 +233,26 @@ class Transactions:
     def _produce(self, records: Iterable[Outgoing]) -> Receipts[Outgoing]:
         """The receipts fill as the producer is polled or flushed."""
         receipts = Receipts[Outgoing]()
-        for record in records:
-            topic, key, value, partition, headers = record
-            delivered = partial(receipts.note, record)
-            while True:
-                try:
-                    self._producer.produce(topic, value, key, partition, delivered, headers=headers)
-                    break
-                except BufferError:
-                    self._check_wanted()
-                    self._producer.poll(0.05)
+        for number, turn in enumerate(in_turns(records, self._batch_bytes)):
+            if number:
+                self._flush()
+            for record in turn:
+                self._send(record, partial(receipts.note, record))
         return receipts
+
+    def _send(self, record: Outgoing, delivered: Callable[..., None]) -> None:
+        topic, key, value, partition, headers = record
+        while True:
+            try:
+                self._producer.produce(topic, value, key, partition, delivered, headers=headers)
+                return
+            except BufferError:
+                self._check_wanted()
+                self._producer.poll(0.05)
+
+    def _flush(self) -> None:
+        while self._producer.flush(CALL_SECONDS):
+            self._check_wanted()
 
     def _until_done(self, call: Callable[..., None], seconds: float, *arguments: Any) -> None:
         deadline = time.monotonic() + seconds

@@ -187,7 +187,7 @@ class PaneBuilder:
         for part in (*self._stages, self._replacer, self._panes, self._merger):
             if part is not None:
                 part.checkpoint()
-        checkpoint = self._progress.take()
+        checkpoint, self._progress.checkpoint = self._progress.checkpoint, Checkpoint()
         checkpoint.positions, self._slides = self.positions, 0
         return checkpoint
 

@@ -80,6 +80,15 @@ class Checkpoint:
     """With `parallel`: what a reader sends to the window's owner."""
     positions: dict[int, int] = field(default_factory=dict)
     """For each partition, the first offset that it doesn't cover."""
+    building: tuple[Future[list[PaneTree]], list[list[PaneTree]]] | None = None
+    """Trees that are on their way, and the list in an event that each belongs in."""
+
+    def await_trees(self) -> None:
+        """Call it before using the events."""
+        if building := self.building:
+            self.building = None
+            for tree, trees in zip(building[0].result(), building[1], strict=True):
+                trees.append(tree)
 
 
 class Progress:
@@ -88,19 +97,12 @@ class Progress:
     def __init__(self, build_trees: BuildTrees) -> None:
         self.build_trees = build_trees
         self.checkpoint = Checkpoint()
-        self._building: tuple[Future[list[PaneTree]], list[list[PaneTree]]] | None = None
 
     def build_meanwhile(self, texts: Sequence[bytearray]) -> list[list[PaneTree]]:
-        """Build on another thread. Gives a list for each text, which has its tree by `take`."""
-        self._await_trees()
-        self._building = threads.start(self.build_trees, texts), [[] for _ in texts]
-        return self._building[1]
-
-    def take(self) -> Checkpoint:
-        """End this checkpoint, and start the next."""
-        self._await_trees()
-        taken, self.checkpoint = self.checkpoint, Checkpoint()
-        return taken
+        """Build on another thread. Gives a list for each text, which `await_trees` fills."""
+        self.checkpoint.await_trees()
+        self.checkpoint.building = threads.start(self.build_trees, texts), [[] for _ in texts]
+        return self.checkpoint.building[1]
 
     def tell(self, event: Event) -> None:
         self.checkpoint.events.append(event)
@@ -125,9 +127,3 @@ class Progress:
             )
             self.checkpoint.dead_letters.append(letter)
         return batch[batch.sound]
-
-    def _await_trees(self) -> None:
-        if building := self._building:
-            self._building = None
-            for tree, trees in zip(building[0].result(), building[1], strict=True):
-                trees.append(tree)

@@ -79,6 +79,7 @@ class Shard:
         return self._windows.has_aged_out
 
     def apply(self, checkpoint: Checkpoint) -> None:
+        checkpoint.await_trees()
         with self._lock:
             self.store.stage(checkpoint.edits)
             waiting = len(self._pending)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from consumer.changelog.rows import Key, LastTop
-from consumer.kafka.transactions import Outgoing
+from consumer.kafka.outgoing import Outgoing
 from consumer.messages import ErrorCode, Head, Trigger, error_part, result_head, result_parts
 from consumer.settings import Schedule
 from consumer.windows.view import View

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 MIB = 1024 * 1024
 # The least and the most seconds between checkpoints. In a backlog, results are old news either way.
 CHECKPOINT_SECONDS, BACKLOG_CHECKPOINT_SECONDS = (0.05, 1.0), (0.25, 5.0)
+MOST_MERGED_BYTES = 16 * MIB  # that the owner of a backlog saves up: half of what pauses a reader
 CHECKPOINT_COST_FACTOR = 50  # with many keys one is dear, so they come less often
 CHANGE_SECONDS = 20e-6  # about what an event or an edit will cost the commit thread
 WORTH_A_CHECKPOINT = 20_000  # records, once there is nothing more to read
@@ -75,6 +76,9 @@ class BackPressure:
 
     def is_checkpoint_due(self, shards: Sequence[OwnedShard], source: Source) -> bool:
         least, most = BACKLOG_CHECKPOINT_SECONDS if source.has_backlog else CHECKPOINT_SECONDS
+        only_merges = not source.shards and shards[0].lag > WORTH_A_CHECKPOINT
+        if only_merges and self._text_bytes < MOST_MERGED_BYTES:
+            least = most
         is_time = time.monotonic() - self._checkpoint_at >= min(max(self._pause, least), most)
         has_caught_up = source.is_drained and self._records >= WORTH_A_CHECKPOINT
         return (

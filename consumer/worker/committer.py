@@ -11,8 +11,9 @@ from confluent_kafka import TopicPartition
 
 from consumer.errors import Outage
 from consumer.kafka.dead_letters import dead_letter
+from consumer.kafka.outgoing import Outgoing
 from consumer.kafka.topics import MessageLimits
-from consumer.kafka.transactions import Outgoing, Transactions, transaction_seconds
+from consumer.kafka.transactions import Transactions, transaction_seconds
 from consumer.panes.events import Checkpoint, Expired
 from consumer.worker import relay
 from consumer.worker.answering import Answer

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from consumer.kafka.transactions import Outgoing
+from consumer.kafka.outgoing import Outgoing
 from miner import LimitExceeded, Result
 
 

@@ -19,9 +19,9 @@ from consumer.clock import now
 from consumer.errors import Failure, Outage
 from consumer.kafka.admin import KafkaAdmin
 from consumer.kafka.errors import explained
+from consumer.kafka.outgoing import Outgoing
 from consumer.kafka.scan import UNCOMMITTED, end_offsets
 from consumer.kafka.topics import prepare_topics, shard_count
-from consumer.kafka.transactions import Outgoing
 from consumer.panes.events import Checkpoint
 from consumer.panes.parallel.owner import Owner
 from consumer.panes.parallel.reader import Reader

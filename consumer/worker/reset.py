@@ -14,13 +14,14 @@ from consumer.errors import Failure
 from consumer.kafka.admin import KafkaAdmin, Topic
 from consumer.kafka.clients import Clients
 from consumer.kafka.errors import Forbidden, explained
+from consumer.kafka.outgoing import Outgoing
 from consumer.kafka.scan import UNCOMMITTED, end_offsets
 from consumer.kafka.topics import require_input, shard_count
-from consumer.kafka.transactions import Outgoing, Transactions
+from consumer.kafka.transactions import Transactions
 from consumer.settings import Settings
 
 TIMEOUT_SECONDS = 300.0
-BATCH_BYTES = 16_384
+BATCH_BYTES = 16_384  # under any topic's limit
 
 
 def reset(clients: Clients, admin: KafkaAdmin, settings: Settings, changelog: Topic) -> None:

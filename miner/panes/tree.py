@@ -79,7 +79,7 @@ class PaneTree:
         return cls(*from_parts([tree.parts for tree in trees])) if trees else cls.from_lines(b"")
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "PaneTree":
+    def from_bytes(cls, data: bytes | memoryview) -> "PaneTree":
         """Read what `to_bytes` wrote. Raises ValueError if it is not a sound tree."""
         if len(data) < _SIZES.size:
             raise ValueError("a stored pane is cut short")
@@ -107,7 +107,8 @@ class PaneTree:
         if self.amounts is not None:
             first, amounts = first | _HAS_AMOUNTS, self.amounts.to_bytes()
         sizes = _SIZES.pack(first, len(self.paths), len(self.nodes), len(self.names))
-        return b"".join((sizes, self.paths.tobytes(), self.nodes.tobytes(), self.names, amounts))
+        arrays = self.paths.view(np.int64).data, self.nodes.data
+        return b"".join((sizes, *arrays, self.names, amounts))
 
     def __len__(self) -> int:
         return self._baskets

@@ -12,7 +12,8 @@ import pytest
 
 from consumer.errors import Outage
 from consumer.kafka.clients import Clients
-from consumer.kafka.transactions import Outgoing, Transactions
+from consumer.kafka.outgoing import Outgoing
+from consumer.kafka.transactions import Transactions
 from consumer.settings import load_settings
 from miner import Cancelled
 from tests.support.brokers import LocalBroker

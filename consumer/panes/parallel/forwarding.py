@@ -26,4 +26,4 @@ def trees_of(batch: Batch, head: dict[str, Any]) -> Iterator[PaneTree]:
     data = batch.baskets.data
     at = len(data) - sum(head["sizes"])
     for size in head["sizes"]:
-        yield PaneTree.from_bytes(data[at : (at := at + size)].tobytes())
+        yield PaneTree.from_bytes(data[at : (at := at + size)].data)
