@@ -31,6 +31,7 @@ class Unmarked(NamedTuple):
     """A transaction's records on one partition, while no marker has been seen after them."""
 
     first_offset: int
+    """On the changelog, it can be that of a later one."""
     acknowledged_at: float
     """When the partition's leader last took one, on the monotonic clock."""
 

@@ -231,16 +231,21 @@ class Transactions:
         return metadata
 
     def _produce(self, records: Iterable[Outgoing]) -> Receipts[Outgoing]:
-        """The receipts fill as the producer is polled or flushed."""
+        """The receipts fill as the producer is polled or flushed.
+
+        Nothing is sent again to the changelog, so there a turn's last receipt says enough.
+        """
         receipts = Receipts[Outgoing]()
         for number, turn in enumerate(in_turns(records, self._batch_bytes)):
             if number:
                 self._flush()
+            lasts = {each.partition: each for each in turn if each.topic == self._changelog}
             for record in turn:
-                self._send(record, partial(receipts.note, record))
+                is_noted = record.topic != self._changelog or record is lasts[record.partition]
+                self._send(record, partial(receipts.note, record) if is_noted else None)
         return receipts
 
-    def _send(self, record: Outgoing, delivered: Callable[..., None]) -> None:
+    def _send(self, record: Outgoing, delivered: Callable[..., None] | None) -> None:
         topic, key, value, partition, headers = record
         while True:
             try:

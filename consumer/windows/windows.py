@@ -76,7 +76,9 @@ class Windows:
             self._windows[pane.key].panes[pane.number] = pane
             self._count(pane, +1)
         for key, window in self._windows.items():  # it may have been made shorter
-            self._evict(key, window)
+            if self._covered(window).start > window.first:
+                self._evict(key, window)
+                self._store_bounds(key, window)
         # With time panes: the windows that the next slide could change or publish.
         self._active = {
             key: each for key, each in self._windows.items() if self._grid and each.last >= 0
@@ -104,12 +106,12 @@ class Windows:
                 window = self._set(pane)
                 self._set_pending(window, 0)
                 self._evict(pane.key, window)
+                self._store_bounds(pane.key, window)
                 self._queue_due(pane.key, window, pane.number)
             case Filled(key, number, trees, removed):
                 old = self._window(key).panes.get(number) or SealedPane(key, number)
-                window = self._set(
-                    old._replace(trees=without(with_trees(old.trees, trees), removed))
-                )
+                trees = without(with_trees(old.trees, trees), removed)
+                self._store_bounds(key, window := self._set(old._replace(trees=trees)))
                 if self._grid:
                     self._active[key] = window
             case Advanced(last_pane):
@@ -201,13 +203,20 @@ class Windows:
 
     def _set(self, pane: SealedPane) -> Window:
         key, number, window = pane.key, pane.number, self._window(pane.key)
-        self._remove(window.panes.get(number) or SealedPane(key, number))
+        if old := window.panes.get(number):
+            self._remove(old)
+        elif self._pending.has(key) or key in self._trees:
+            self._remove(SealedPane(key, number))
         window.panes[number] = pane
         self._count(pane, +1)
         window.first = min(window.first, number) if window.last >= 0 else number
         window.last = max(window.last, number)
-        self._store.stage([put(pane), put(WindowBounds(key, window.first, window.last))])
+        self._store.stage([put(pane)])
         return window
+
+    def _store_bounds(self, key: Key, window: Window) -> None:
+        """With time panes, `first` may fall behind: the sealed range is stored too."""
+        self._store.stage([put(WindowBounds(key, window.first, window.last))])
 
     def _remove(self, pane: SealedPane) -> None:
         self._pending.retire(pane)
@@ -232,8 +241,6 @@ class Windows:
                 self._remove(pane)
                 self._store.stage([delete(SealedPane, key, number)])
         window.first = first
-        if not self._grid:  # time panes have their sealed range
-            self._store.stage([put(WindowBounds(key, first, window.last))])
 
     def _advance(self, last: int) -> None:
         """Slide from one due pane to the next, so that a gap of years costs no time."""
