@@ -41,6 +41,7 @@ class Reader(PaneBuilder):
 
     def checkpoint(self) -> Checkpoint:
         checkpoint = super().checkpoint()
+        checkpoint.await_trees()
         assert self._rules.grid
         for event in checkpoint.events:
             if isinstance(event, Advanced):
