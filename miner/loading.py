@@ -16,7 +16,8 @@ from miner.panes.subtracting import subtract
 from miner.panes.tree import PaneTree
 from miner.query import Kind, Query
 from miner.search.scope import Scope
-from miner.standing.kept import LEAST_SLACK, learn
+from miner.standing.kept import KeptPatterns
+from miner.standing.learning import LEAST_SLACK, Room, learn
 from miner.window import WindowTree
 
 # Between them, a kind's samples reach all its kernels. The usual ones are always loaded.
@@ -87,9 +88,10 @@ def _load_standing() -> None:
             window.slide(map(list, baskets))
             held, budget = window.snapshot(), Budget(query, None, None, None)
             scopes.append(Scope(held.forest, held.vocabulary, held.counts, held.baskets, budget))
-        kept = learn(task_for(query, scopes[0], "closed", 1), 1, LEAST_SLACK, _ROOM, _ROOM)
-        assert kept is not None
-        kept.follow(scopes[1], where=None)
+        task = task_for(query, scopes[0], "closed", 1)
+        learnt = learn(task, 1, LEAST_SLACK, Room(_ROOM, _ROOM))
+        assert learnt is not None
+        KeptPatterns(learnt, task, 1).follow(scopes[1], where=None)
 
 
 def _load_editing() -> None:

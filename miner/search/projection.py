@@ -39,15 +39,18 @@ class _Filter(NamedTuple):
     shortest: int
 
 
-def project(scope: Scope, items: Array, required: int, shortest: int) -> Projection:
+def project(
+    scope: Scope, items: Array, required: int, shortest: int, needs_all: bool = True
+) -> Projection:
     """Rows of the window's `items`, each numbered by its place there.
 
-    A basket gives a row if it holds `shortest` of them, among which are all the last `required`.
+    A basket gives a row if it holds `shortest` of them, among which are the last `required`: all of
+    those, or else any.
     """
     forest = scope.forest
     places = np.empty(len(scope.counts), np.uint32)
     most = _place(items, scope.counts, places) + scope.baskets
-    wanted = _Filter(places, len(items) - required, required, shortest)
+    wanted = _Filter(places, len(items) - required, required if needs_all else 1, shortest)
     margin = forest.longest + 3 * LANES
     parts = divided(
         forest.stretches, scope.budget.threads_for(forest.baskets * _NANOSECONDS_A_BASKET)
@@ -168,7 +171,7 @@ def _write_row(
         length += count_ones(chosen)
         required += count_ones(chosen & ~optional)
         lane, is_last = lane + LANES, kept + step.fresh <= LANES
-    return length if required == wanted.required else -1
+    return length if required >= wanted.required else -1
 
 
 @inlined

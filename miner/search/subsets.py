@@ -41,9 +41,9 @@ class _Index(NamedTuple):
 class Splitter:
     """Splits the found patterns that have `shortest` items or more.
 
-    The search must have found all their rests, but for the empty one and those that lack an item
-    of `include`. `patterns` has the found ones, and then those. As the hash tells all the found
-    patterns apart, it identifies each rest for certain.
+    `patterns` has the found ones, then the empty one, then the rests that lack an item of
+    `include`. As the hash tells all the found patterns apart, it identifies a rest that was found
+    for certain. Any other is given as the empty one, unless its 64 random bits match.
     """
 
     def __init__(self, found: Found, shortest: int, include: Array, budget: Budget) -> None:
@@ -174,7 +174,8 @@ def _split(
                 rest = len(index.keys)
             else:
                 key = wrapping_add(index.keys[whole], -index.item_keys[item])
-                rest = index.slots[_slot_of(index, key)] - 1
+                slot = index.slots[_slot_of(index, key)] + 0
+                rest = slot - 1 if slot else len(index.keys)
             out[0, size], out[1, size], out[2, size] = whole, item, rest
             size += counts[whole] >= least * counts[rest]
     return size

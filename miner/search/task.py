@@ -57,7 +57,10 @@ class Task(NamedTuple):
         order = BY_NAME if by_name else BY_COUNT if self.weights is None else BY_WEIGHT
         places = self._arranged(named, order)
         numbers = named.take(places)
-        projection = project(scope, numbers, len(self.include), self.shortest)
+        required = len(self.include)
+        if self.weights is not None and self.is_by_heaviest:  # every pattern has a weighty item
+            required = int(np.count_nonzero(self.weights.take(numbers)))
+        projection = project(scope, numbers, required, self.shortest, not self.is_by_heaviest)
         needs_maximal_rows = (
             least == 1 and self.shape != "frequent" and are_quick_to_compare(projection)
         )

@@ -7,6 +7,7 @@ last items. A border counter starts at the most that its pattern's count can be,
 that count exactly.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -69,6 +70,21 @@ class Border(NamedTuple):
             of_pairs = np.maximum.reduceat(self.pairs.counters[: -len(self.numbers)], starts)
             np.maximum(bounds, of_pairs, out=bounds)
         return bounds
+
+    def copy_counters(self, older: "Border", items: Array) -> None:
+        """Take its counters for the patterns that these items head, which must be the same."""
+        both = zip(self._by_head(items), older._by_head(items), strict=True)
+        for (counters, places), (old_counters, old_places) in both:
+            counters[places] = old_counters[old_places]
+
+    def _by_head(self, items: Array) -> Iterator[tuple[Array, Array]]:
+        """Each array of counters, with a mask of those under these items."""
+        is_chosen = np.isin(self.numbers.take(self.heads), items)
+        sizes = np.diff(self.head_at, append=len(self.trie.counters))
+        yield self.trie.counters, is_chosen.repeat(sizes)
+        if self.pairs:
+            ranks = len(self.numbers)
+            yield self.pairs.counters[:-ranks], is_chosen.repeat(ranks - self.heads)
 
     def add(self, scope: Scope, sign: int) -> None:
         """Count the scope's baskets in, or with a sign of -1, out."""

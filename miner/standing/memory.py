@@ -10,7 +10,8 @@ from miner.query import Query
 from miner.search.found import Found
 from miner.search.task import Task
 from miner.standing.border import SUNK
-from miner.standing.kept import LEAST_SLACK, MOST_SLACK, KeptPatterns, learn
+from miner.standing.kept import KeptPatterns
+from miner.standing.learning import LEAST_SLACK, MOST_SLACK, Room, learn
 
 Value = TypeVar("Value")
 
@@ -115,22 +116,32 @@ class Memory:
         scope, kept, history.kept = task.scope, history.kept, None
         if query.include or query.by or scope.forest.baskets >= SUNK:
             return None
-        outcome = kept.find(task, k) if kept and kept.follow(scope, query.where) else None
-        if kept and outcome is None:  # the data drifts, so more slack will last longer
-            kept, history.slack = None, min(2 * history.slack, MOST_SLACK)
+        kept = kept if kept and kept.follow(scope, query.where) else None
+        outcome = kept.find(task, k) if kept else None
         score = max(task.floor, history.expected_score(scope.baskets) or 0)
         if outcome is None and score and _is_worth_learning(query, task, history, turnover):
-            patterns = int(history.search_seconds / _SECONDS_A_PATTERN)
-            room = scope.forest.nbytes - self.nbytes
             with suppress(LimitExceeded):  # the query itself needs less, and has its own checks
-                kept = learn(task, score, history.slack, patterns, room)
-            outcome = kept.find(task, k) if kept else None
-            history.slack = history.slack if kept else LEAST_SLACK
+                kept = self._learn(task, score, history, kept)
+                outcome = kept.find(task, k) if kept else None
         if outcome is None:
             return None
         history.kept = kept
         history.note_score(outcome[1], scope.baskets)
         return outcome[0]
+
+    def _learn(
+        self, task: Task, score: float, history: History, kept: KeptPatterns | None
+    ) -> KeptPatterns | None:
+        patterns = int(history.search_seconds / _SECONDS_A_PATTERN)
+        room = Room(patterns, task.scope.forest.nbytes - self.nbytes)
+        if kept and kept.mend(task, score, room):
+            return kept
+        if kept:  # much of the data drifts, so more slack will last longer
+            history.slack = min(2 * history.slack, MOST_SLACK)
+        if learnt := learn(task, score, history.slack, room):
+            return KeptPatterns(learnt, task, score)
+        history.slack = LEAST_SLACK
+        return None
 
 
 def _is_worth_learning(query: Query, task: Task, history: History, turnover: int) -> bool:

@@ -8,7 +8,7 @@ import pytest
 
 from miner import PaneTree, Query, Weights, WindowTree, budget, pack
 from miner.kinds import common
-from miner.standing import kept, memory
+from miner.standing import kept, learning, memory
 from tests.miner.helpers import assert_right, names, tree_of
 from tests.miner.queries import random_query, random_weights
 from tests.support.conditions import random_condition
@@ -23,7 +23,7 @@ def calls(monkeypatch):
     monkeypatch.setattr(memory, "_LEAST_SECONDS", 0)
     monkeypatch.setattr(memory, "_SECONDS_A_PATTERN", 1e-12)
     monkeypatch.setattr(memory, "_ALLOWANCE", 1e9)
-    monkeypatch.setattr(kept, "_BYTES_AN_ENTRY", 1)
+    monkeypatch.setattr(learning, "_BYTES_AN_ENTRY", 1)
     calls, find, learn = Counter(), kept.KeptPatterns.find, memory.learn
 
     def counted_find(*arguments):
@@ -35,6 +35,11 @@ def calls(monkeypatch):
         calls["learnt"] += 1
         return learn(*arguments)
 
+    def counted_relearn(*arguments, relearn=kept.relearn):
+        calls["mended"] += 1
+        return relearn(*arguments)
+
+    monkeypatch.setattr(kept, "relearn", counted_relearn)
     monkeypatch.setattr(kept.KeptPatterns, "find", counted_find)
     monkeypatch.setattr(memory, "learn", counted_learn)
     return calls
@@ -81,8 +86,8 @@ class Stream:
 @pytest.mark.parametrize("kind", ["closed", "weighted", "frequent", "maximal", "rules"])
 @pytest.mark.parametrize("pairs_a_block", [0, 10**9], ids=["vectors", "pairs"])
 def test_kept_answers_match_the_oracle(calls, monkeypatch, kind, pairs_a_block):
-    monkeypatch.setattr(kept, "_PAIRS_A_BLOCK", pairs_a_block)
-    monkeypatch.setattr(kept, "_DEVIATIONS", 1)  # so little slack that every bound is tried
+    monkeypatch.setattr(learning, "_PAIRS_A_BLOCK", pairs_a_block)
+    monkeypatch.setattr(learning, "_DEVIATIONS", 1)  # so little slack that every bound is tried
     for seed in range(10):
         random = Random(f"{kind} {pairs_a_block} {seed}")
         stream, history = Stream(random), []
@@ -127,6 +132,27 @@ def test_a_steady_stream_is_learnt_once(calls, query):
         tree.slide(pane)
         tree.mine(query, weights)
     assert calls == {"learnt": 1, "answered": 2 * PANES - 1}
+
+
+@pytest.mark.parametrize("kind", ["closed", "weighted", "frequent", "maximal", "rules"])
+@pytest.mark.parametrize("pairs_a_block", [0, 10**9], ids=["vectors", "pairs"])
+def test_a_few_items_that_surge_are_mined_again_alone(calls, monkeypatch, kind, pairs_a_block):
+    monkeypatch.setattr(learning, "_PAIRS_A_BLOCK", pairs_a_block)
+    monkeypatch.setattr(learning, "_DEVIATIONS", 3)
+    random, panes = Random(0), steady_panes(3 * PANES, seed=1)
+    items = [*names(40), "new", "newer", "newest"]
+    weights = {item: random.randint(5, 15) / 10 for item in items} if kind == "weighted" else None
+    threshold = {"top_k": 400} if kind in ("closed", "weighted") else {"min_count": 200}
+    query, tree = Query(kind=kind, **threshold), tree_of(*panes[:PANES])
+    for start, pane in enumerate(panes[PANES:], 1):
+        if start % 10 == 1:
+            bundle = random.sample(items[-12:], 3)
+        for basket in pane[: random.randrange(80)]:
+            basket += random.sample(bundle, random.randint(2, 3))
+        tree.slide(pane)
+        afresh = tree_of(*panes[start:][:PANES])
+        assert list(tree.mine(query, weights)) == list(afresh.mine(query, weights))
+    assert calls["mended"] >= 3
 
 
 def test_an_item_that_loses_its_weight_leaves_the_kept_patterns(calls):
