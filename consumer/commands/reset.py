@@ -33,7 +33,7 @@ def reset(*, config: Config = None, yes: Annotated[bool, Parameter(alias="-y")] 
 
     # These load numba.
     from consumer.changelog.replayable import can_be_read_again
-    from consumer.worker.reset import reset as forget
+    from consumer.changelog.reset import reset as forget
 
     topic = require_input(admin, settings)
     if not can_be_read_again(clients, settings, topic, changelog.partitions):
