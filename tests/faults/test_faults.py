@@ -3,13 +3,14 @@
 import json
 import signal
 from collections import Counter, defaultdict
+from itertools import chain, combinations
 
 import pytest
 
 from consumer.kafka.scan import newest_values
 from tests.faults.audit import audit, baskets_of
 from tests.faults.chaos import Chaos, saboteur, seeds
-from tests.faults.traffic import Orders, Traffic
+from tests.faults.traffic import OrderLines, Orders, Traffic
 from tests.faults.windows import (
     COUNT_PANES,
     GAP_MS,
@@ -121,6 +122,35 @@ def test_orders_that_change_and_the_partners_table(kafka, tmp_path, seed):
             rows[row.pop("item").encode()].append(row)
         kept = newest_values(deployment.everything(table))
         assert {item: json.loads(value)["partners"] for item, value in kept.items()} == rows
+
+
+@seeds
+def test_line_items_that_change(kafka, tmp_path, seed):
+    lines = {"items": "sku", "amount": "price", "id": "$.id", "delete_where": "op = 'd'"}
+    lines |= {"basket_id": "order", "basket_gap_seconds": GAP_MS / 1000}
+    every_order = {"panes": 10_000, "pane_baskets": 1, "idle_seconds": 1}
+    with Deployment(kafka, tmp_path, input=lines, window=every_order) as deployment:
+        chaos = Chaos(deployment, seed)
+        with OrderLines(deployment, seed, partitions=1) as traffic:
+            chaos.kill_at_random()
+            chaos.kill_in_mid_commit()
+            chaos.kill_at_random()
+            chaos.working()
+        orders, earned = defaultdict(Counter), Counter()
+        for line in {each.body["id"]: each.body for each in traffic.read_back()}.values():
+            if line["op"] == "u":
+                orders[line["order"]].update({line["sku"]: line["price"]})
+        for order in orders.values():
+            for items in chain(combinations(sorted(order), 1), combinations(sorted(order), 2)):
+                earned[items] += sum(order[item] for item in items)
+        assert len(orders) > 50
+
+        def is_right():
+            answer = deployment.ask({"kind": "utility", "min_count": 1, "max_length": 2})
+            found = {tuple(row["items"]): row["utility"] for row in answer["patterns"]}
+            return (answer["window"]["baskets"], found) == (len(orders), dict(earned))
+
+        wait_for(is_right, 120, "the orders as they last were")
 
 
 @seeds

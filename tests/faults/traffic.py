@@ -138,3 +138,13 @@ class Orders(Traffic):
         lines = [{"sku": sku, "price": pick.randint(-2, 9)} for sku in pick.sample("abcdefgh", 3)]
         id = self._clock // 15 - pick.choice([0, 0, pick.randint(0, 200)])
         return {"id": id, "lines": lines, "op": pick.choices("ud", [9, 1])[0]}
+
+
+class OrderLines(Orders):
+    """Line items with ids of their own, of which some change after their order has closed."""
+
+    def _body(self):
+        pick, body = self._random, super()._body()
+        order = self._clock // 200 - pick.choice([0, 0, pick.randint(0, 40)])
+        line = {"order": order, "id": f"{order}-{pick.randrange(5)}", "op": body["op"]}
+        return line | body["lines"][0]
