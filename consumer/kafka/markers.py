@@ -43,9 +43,13 @@ class Receipts(Generic[Record]):
         self.records = defaultdict[Place, list[Record]](list)
         self.unmarked: dict[Place, Unmarked] = {}
         self.last_offsets: dict[Place, int] = {}
+        self.error: KafkaError | None = None
+        """Why a record didn't land. After one such, the client purges all that wait."""
 
     def note(self, record: Record, error: KafkaError | None, message: Message) -> None:
         """With its record bound, this is a producer's delivery callback."""
+        if error and (not self.error or self.error.code() == KafkaError._PURGE_QUEUE):
+            self.error = error
         if not error:
             place, offset = (message.topic() or "", message.partition() or 0), message.offset() or 0
             first = self.unmarked[place].first_offset if place in self.unmarked else offset

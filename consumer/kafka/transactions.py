@@ -239,6 +239,8 @@ class Transactions:
         for number, turn in enumerate(in_turns(records, self._batch_bytes)):
             if number:
                 self._flush()
+            if receipts.error:  # the client would now refuse a record, and not say why
+                raise KafkaException(receipts.error)
             lasts = {each.partition: each for each in turn if each.topic == self._changelog}
             for record in turn:
                 is_noted = record.topic != self._changelog or record is lasts[record.partition]

@@ -16,7 +16,7 @@ from consumer.errors import Outage
 from consumer.kafka.admin import Topic
 from consumer.kafka.scan import earliest_offsets, newest_messages, newest_values, undecided_keys
 from consumer.kafka.start import start_offsets
-from consumer.kafka.transactions import Transactions
+from consumer.kafka.transactions import PLACEHOLDER_KEY, Transactions
 from consumer.panes.builder import PaneBuilder
 from consumer.panes.parallel.owner import Owner
 from consumer.panes.parallel.reader import Reader
@@ -151,6 +151,6 @@ class Restorer:
         clients, found = self._services.clients, self._services.admin.describe(topic)
         partitions = range(found.partitions if found else 1)
         # Only our next commit can finish one that Kafka left open, so we can't wait for it.
-        to_rewrite = dict.fromkeys(undecided_keys(clients, topic, partitions), b"")
+        undecided = undecided_keys(clients, topic, partitions) - {PLACEHOLDER_KEY}
         values = newest_values(newest_messages(clients, topic, partitions, cancel=self._cancel))
-        return PartnerTable(topic, values | to_rewrite)
+        return PartnerTable(topic, values | dict.fromkeys(undecided, b""))

@@ -76,7 +76,7 @@ class KeptPatterns:
         """
         scope, ranked = task.scope, self._border.numbers
         reach, weights = self._reach(task, score)
-        trend = reach.copy()
+        trend = reach.astype(float)
         trend[: len(self._first_reach)] -= self._first_reach[: len(trend)]
         stale = np.flatnonzero(reach + np.maximum(trend, 0) >= score * (1 - LEAST_SLACK / 2))
         is_few = 0 < scope.counts.take(stale).sum() <= scope.baskets

@@ -36,8 +36,9 @@ def calls(monkeypatch):
         return learn(*arguments)
 
     def counted_relearn(*arguments, relearn=kept.relearn):
-        calls["mended"] += 1
-        return relearn(*arguments)
+        learnt = relearn(*arguments)
+        calls["mended"] += learnt is not None
+        return learnt
 
     monkeypatch.setattr(kept, "relearn", counted_relearn)
     monkeypatch.setattr(kept.KeptPatterns, "find", counted_find)
@@ -145,6 +146,8 @@ def test_a_few_items_that_surge_are_mined_again_alone(calls, monkeypatch, kind, 
     threshold = {"top_k": 400} if kind in ("closed", "weighted") else {"min_count": 200}
     query, tree = Query(kind=kind, **threshold), tree_of(*panes[:PANES])
     for start, pane in enumerate(panes[PANES:], 1):
+        if weights and start == 45:
+            weights = dict.fromkeys(items, 1)  # which is mined by count
         if start % 10 == 1:
             bundle = random.sample(items[-12:], 3)
         for basket in pane[: random.randrange(80)]:
