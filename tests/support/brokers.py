@@ -17,7 +17,7 @@ from pathlib import Path
 
 import docker
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
 from tests.support.processes import Process, free_port, wait_for
 
@@ -59,13 +59,17 @@ class Broker:
         placement = {"replica_assignment": [on] * partitions} if on else {}
         topic = NewTopic(name, partitions, config=config, **placement)
         error = self.admin.create_topics([topic])[name].exception(60)
-        if error and (config or error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS):
+        if error and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
             raise error
 
         def has_leaders():
             return sum(partition.leader >= 0 for partition in self.partitions(name)) >= partitions
 
         wait_for(has_leaders, what=f"the leaders of {name}")
+        if error and config:  # a broker creates its own topics as soon as any client needs them
+            (described,) = self.admin.describe_configs([ConfigResource("topic", name)]).values()
+            actual = described.result(60)
+            assert {key: actual[key].value for key in config} == config
         return name
 
     def partitions(self, topic):
