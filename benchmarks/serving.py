@@ -60,7 +60,7 @@ def busy(deployment: Deployment, baskets: int) -> Iterator[Busy]:
     command = [PANEMINE, "serve", "--config", str(deployment.config), "--port", str(port)]
     with Process(command) as server, deployment.start(), ThreadPoolExecutor(1) as thread:
         server.wait_until(lambda: "Serving" in server.log())
-        wait_for(lambda: call(address, "/results/partners/any").status == 200, 180)
+        wait_for(lambda: call(address, "/results/partners").json.get("total"), 180)
 
         def wait_for_end() -> None:
             deadline = time.monotonic() + LONGEST_SECONDS

@@ -22,7 +22,7 @@ _MEANS = {
     **{kind: (f"`{kind}` against pyfim", 5) for kind in GROUPS[2:]},
     "rusket": ("one thread against rusket", 2),
     "threads": ("two threads against one, on queries over 50 ms", 1.7),
-    "replay": ("whole replay against pyfim", 4),
+    "replay": ("whole replay against pyfim", 5),
 }
 RACE_HEADER = ("group", "stream", "case", "patterns", "ours, ms", "peer, ms", "peer", "ratio")
 RACE_HEADER += ("ours to JSON, ms", "peer to JSON, ms")
