@@ -10,7 +10,7 @@ import pytest
 from consumer.kafka.scan import newest_values
 from tests.faults.audit import audit, baskets_of
 from tests.faults.chaos import Chaos, saboteur, seeds
-from tests.faults.traffic import OrderLines, Orders, Traffic
+from tests.faults.traffic import START, OrderLines, Orders, Traffic
 from tests.faults.windows import (
     COUNT_PANES,
     GAP_MS,
@@ -136,6 +136,9 @@ def test_line_items_that_change(kafka, tmp_path, seed):
             chaos.kill_in_mid_commit()
             chaos.kill_at_random()
             chaos.working()
+        # The stream may end in a record or two that are too far ahead to be believed alone.
+        closing = {"order": 0, "id": "last", "op": "u", "sku": "last", "price": 1}
+        deployment.send([closing] * 3, timestamp=START + 10**9)
         orders, earned = defaultdict(Counter), Counter()
         for line in {each.body["id"]: each.body for each in traffic.read_back()}.values():
             if line["op"] == "u":

@@ -71,13 +71,18 @@ def test_each_shape_through_kafka_and_a_worker(shape, registry, deploy):
         if text.startswith(("skipped", "unreadable"))
     )
     with site.running() as worker:
-        answer = site.answer_at(len(baskets), "--kind", "maximal", "--min-count", 1)
-    assert {", ".join(items) for items in answer.counts()} == set(baskets)
-    for (metric, reason), count in expected.items():
-        value = worker.metrics.registry.get_sample_value(
-            f"panemine_{metric}_total", {"reason": reason}
-        )
-        assert value == count
+
+        def found():
+            answer = site.answer_at(len(baskets), "--kind", "maximal", "--min-count", 1)
+            return {", ".join(items) for items in answer.counts()}
+
+        def counted(metric, reason):
+            registry = worker.metrics.registry
+            return registry.get_sample_value(f"panemine_{metric}_total", {"reason": reason})
+
+        # An update or a refusal can come after the window has its number of baskets.
+        wait_for(lambda: found() == set(baskets), what=f"the baskets {baskets}")
+        wait_for(lambda: {each: counted(*each) for each in expected} == expected, what=expected)
 
 
 def test_a_worker_waits_out_its_registry(registry, deploy):
